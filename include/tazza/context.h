@@ -1,0 +1,37 @@
+// Where work runs, and what this build can do.
+#ifndef TAZZA_CONTEXT_H
+#define TAZZA_CONTEXT_H
+
+#include <tazza/core.h>
+
+TAZZA_BEGIN_C
+
+// A device, a number of threads, and a place for notes. It must outlive whatever is loaded with it.
+typedef struct tazza_context tazza_context;
+
+// `device` is "cpu", "reference", or NULL for the fastest. `threads` is 0 for all the cores that
+// the process may use. TAZZA_ISA in the environment can name the CPU's instruction set.
+TAZZA_API tazza_status tazza_context_new(tazza_context **context, const char *device, int threads);
+TAZZA_API void tazza_context_free(tazza_context *context);
+
+// Notes are remarks worth showing to a user that are not failures.
+TAZZA_API void tazza_context_on_note(tazza_context *context,
+                                     void (*write)(void *user, const char *note), void *user);
+
+// For instance "cpu (avx512), 8 threads".
+TAZZA_API const char *tazza_context_describe(const tazza_context *context);
+
+typedef struct tazza_feature {
+    const char *name;
+    const char *provider; // the library and its version, or NULL if the feature is absent
+    const char *remedy;   // how to get it
+} tazza_feature;
+
+// These three list things: they give false or NULL for an index past the last.
+TAZZA_API bool tazza_feature_at(int index, tazza_feature *feature);
+TAZZA_API const char *tazza_instruction_set_at(int index); // that this processor can run
+TAZZA_API const char *tazza_caffe_layer_at(int index);
+
+TAZZA_END_C
+
+#endif

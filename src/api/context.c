@@ -1,0 +1,92 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/handles.h"
+#include "base/system.h"
+#include "data/idx.h"
+#include "data/sample.h"
+
+static tazza_status configure(tazza_context *context, const char *device, int threads) {
+    enum { CPU, REFERENCE };
+    static const char *const devices[] = {"cpu", "reference", NULL};
+    if (threads < 0 || threads > TZ_MAX_THREADS)
+        return TZ_INVALID("the number of threads must be from 1 to %d", TZ_MAX_THREADS);
+    if (device && (strncmp(device, "cuda", 4) == 0 || strncmp(device, "opencl", 6) == 0))
+        return TZ_UNSUPPORTED("the device '%s' is not available: this version runs on CPUs only",
+                              device);
+    int chosen = CPU;
+    if (device)
+        TZ_TRY(tz_choose("device", device, devices, &chosen));
+    TZ_TRY(tz_error_in(tz_cpu_describe(getenv("TAZZA_ISA"), &context->cpu), "TAZZA_ISA"));
+    context->device = chosen == CPU ? tz_cpu_device(&context->cpu) : tz_reference_device;
+    context->threads = threads ? threads : (int)tz_min(tz_usable_cores(), TZ_MAX_THREADS);
+    context->threads = chosen == CPU ? context->threads : 1;
+    snprintf(context->description, sizeof context->description, "%s (%s), %d thread%s",
+             context->device.name, context->device.variant, context->threads,
+             context->threads == 1 ? "" : "s");
+    return TAZZA_OK;
+}
+
+tazza_status tazza_context_new(tazza_context **context, const char *device, int threads) {
+    *context = calloc(1, sizeof **context);
+    if (!*context)
+        return TZ_OUT_OF_MEMORY();
+    const tazza_status status = configure(*context, device, threads);
+    if (status != TAZZA_OK) {
+        free(*context);
+        *context = NULL;
+    }
+    return status;
+}
+
+void tazza_context_free(tazza_context *context) {
+    free(context);
+}
+
+void tazza_context_on_note(tazza_context *context, void (*write)(void *user, const char *note),
+                           void *user) {
+    context->notes = (tz_notes){write, user};
+}
+
+const char *tazza_context_describe(const tazza_context *context) {
+    return context->description;
+}
+
+tazza_status tz_context_machine(const tazza_context *context, tz_machine *machine) {
+    machine->device = &context->device;
+    return tz_workers_new(&machine->workers, context->threads);
+}
+
+tz_caffe_options tz_options_of(tz_arena *arena, const tazza_selection *selection) {
+    tz_caffe_options options = {.probe = tz_probe_source};
+    if (selection)
+        options.state =
+            (tz_caffe_state){selection->training, selection->level != 0, selection->level,
+                             tz_split(arena, selection->stages ? selection->stages : "", ',')};
+    return options;
+}
+
+bool tazza_feature_at(int index, tazza_feature *feature) {
+    static const char images[] =
+        "install libjpeg-dev and libpng-dev, and configure with -DTAZZA_IMAGES=ON";
+    const tazza_feature features[] = {
+        {"LMDB databases", tz_lmdb_version(),
+         "install liblmdb-dev, and configure with -DTAZZA_LMDB=ON"},
+        {"JPEG images", tz_jpeg_version(), images},
+        {"PNG images", tz_png_version(), images},
+        {"gzipped files", tz_zlib_version(), "install zlib1g-dev"},
+    };
+    if (index < 0 || index >= TZ_COUNT(features))
+        return false;
+    *feature = features[index];
+    return true;
+}
+
+const char *tazza_instruction_set_at(int index) {
+    return tz_cpu_isa(index) ? tz_cpu_isa(index)->isa : NULL;
+}
+
+const char *tazza_caffe_layer_at(int index) {
+    return tz_caffe_layer_type(index);
+}

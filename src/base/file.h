@@ -1,0 +1,39 @@
+// Files and folders. Every failure names the path and the operating system's reason.
+#ifndef TAZZA_BASE_FILE_H
+#define TAZZA_BASE_FILE_H
+
+#include "base/arena.h"
+
+typedef struct tz_bytes {
+    const uint8_t *data;
+    size_t size;
+} tz_bytes;
+
+typedef enum { TZ_PATH_MISSING, TZ_PATH_FILE, TZ_PATH_FOLDER } tz_path_kind;
+
+// When the answer is TZ_PATH_MISSING, the error says why. `size` may be NULL.
+tz_path_kind tz_path_probe(const char *path, int64_t *size);
+
+// The part after the last separator, and the part before it ("." if there is none).
+const char *tz_path_name(const char *path);
+const char *tz_path_folder(tz_arena *arena, const char *path);
+
+// A name beside `path` that no other process uses, for work that is not complete yet.
+const char *tz_path_temporary(tz_arena *arena, const char *path);
+
+// Reads a whole file of at most `limit` bytes. A zero byte follows the contents.
+tazza_status tz_file_read(tz_arena *arena, const char *path, size_t limit, tz_bytes *contents);
+
+// Writes the pieces to a temporary name, syncs and renames, so `path` is never half written.
+tazza_status tz_file_write(const char *path, const tz_bytes *pieces, int count);
+
+// Renames finished work into place and makes the new name durable.
+tazza_status tz_path_publish(const char *temporary, const char *path);
+
+// Removes a file or an empty folder, if it can.
+void tz_path_remove(const char *path);
+
+// Creates a folder and its missing parents, and checks that files can be made in it.
+tazza_status tz_folder_prepare(const char *path);
+
+#endif

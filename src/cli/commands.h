@@ -1,0 +1,34 @@
+// The commands, and the set-up that they share.
+#ifndef TAZZA_CLI_COMMANDS_H
+#define TAZZA_CLI_COMMANDS_H
+
+#include <tazza/tazza.h>
+
+#include "cli/arguments.h"
+
+extern const cli_command cli_train, cli_test, cli_time, cli_run, cli_inspect, cli_data_import,
+    cli_doctor;
+
+// clang-format off
+#define CLI_SELECTION_FLAGS                                                                        \
+    {"level", "N", "the net's level, for layers with rules (0)"},                                  \
+    {"stage", "A,B", "the net's stages, likewise"}
+// clang-format on
+
+// From the flags that choose a device. Its notes go to the log.
+tazza_status cli_open_context(cli_arguments *arguments, tazza_context **context);
+
+// From --phase, --level and --stage. `selection` holds the default phase.
+tazza_status cli_read_selection(cli_arguments *arguments, tazza_selection *selection);
+
+// The files of --weights, which may be listed with commas.
+tz_names cli_weights(cli_arguments *arguments);
+
+// Loads the model and the weights, given as words or as --model and --weights, and hands it to
+// `use`.
+typedef tazza_status cli_model_user(cli_arguments *arguments, const tazza_context *context,
+                                    tazza_model *model);
+tazza_status cli_with_model(cli_arguments *arguments, bool training_by_default,
+                            cli_model_user *use);
+
+#endif

@@ -1,0 +1,98 @@
+#include <string.h>
+
+#include "cli/inputs.h"
+#include "cli/results.h"
+
+typedef struct outputs {
+    tz_names blobs, paths; // no blobs: the net's own outputs; no paths: print them
+    tz_names labels;
+    int top;
+} outputs;
+
+static tazza_status read_outputs(cli_arguments *arguments, outputs *out) {
+    const tz_names given = cli_all(arguments, "output");
+    TZ_EACH (i, given) {
+        const cli_binding binding = cli_split_binding(&arguments->arena, given.items[i]);
+        if (!binding.blob && given.count > 1)
+            return CLI_MISUSE(arguments, "with several of --output, each must be BLOB=FILE");
+        if (!*binding.path || (!binding.blob && !tz_ends_with(binding.path, ".npy")))
+            return CLI_MISUSE(arguments, "--output takes [BLOB=]FILE.npy, not '%s'",
+                              given.items[i]);
+        TZ_EACH (j, out->paths)
+            if (strcmp(out->paths.items[j], binding.path) == 0)
+                return CLI_MISUSE(arguments, "two outputs would be written to '%s'", binding.path);
+        if (binding.blob)
+            TZ_PUSH(&arguments->arena, out->blobs, binding.blob);
+        TZ_PUSH(&arguments->arena, out->paths, binding.path);
+    }
+    out->top = 5;
+    TZ_TRY(cli_integer(arguments, "top", 1, &out->top));
+    const char *labels = cli_text(arguments, "labels", NULL);
+    return labels ? cli_read_labels(&arguments->arena, labels, &out->labels) : TAZZA_OK;
+}
+
+static tazza_status deliver(const tazza_model *model, const outputs *out, const char *source) {
+    tazza_score output;
+    if (out->paths.count && tazza_model_output_at(model, out->paths.count, &output))
+        return TZ_INVALID("the net has several outputs, so name one, as in --output %s=%s",
+                          output.name, out->paths.items[0]);
+    for (int i = 0; tazza_model_output_at(model, i, &output); i++)
+        TZ_TRY(out->paths.count ? tazza_write_npy(out->paths.items[i], &output.tensor)
+                                : cli_print_result(&output, source, out->labels, out->top));
+    return TAZZA_OK;
+}
+
+static tazza_status run_files(cli_inputs *inputs, int first, int count, const outputs *out) {
+    tz_arena arena = {0};
+    tazza_status status = cli_feed(inputs, first, count, &arena);
+    if (status == TAZZA_OK)
+        status = tazza_model_run(inputs->model);
+    if (status == TAZZA_OK)
+        status = deliver(inputs->model, out, count == 1 ? inputs->files.items[first].path : NULL);
+    tz_arena_free(&arena);
+    return status;
+}
+
+static tazza_status run_model(cli_arguments *arguments, const tazza_context *context,
+                              tazza_model *model) {
+    (void)context;
+    outputs out = {0};
+    cli_inputs inputs;
+    TZ_TRY(read_outputs(arguments, &out));
+    TZ_TRY(tazza_model_choose_outputs(model, out.blobs.items, out.blobs.count));
+    TZ_TRY(cli_read_inputs(arguments, model, &inputs));
+    if (out.paths.count || !inputs.one_blob || inputs.files.count == 0)
+        return run_files(&inputs, 0, inputs.files.count, &out);
+    TZ_EACH (i, inputs.files)
+        TZ_TRY(run_files(&inputs, i, 1, &out));
+    return TAZZA_OK;
+}
+
+static tazza_status run(cli_arguments *arguments) {
+    return cli_with_model(arguments, false, run_model);
+}
+
+static const cli_flag flags[] = {
+    {"input", "[BLOB=]FILE...", ".npy arrays, or JPEG or PNG pictures (for the first input)"},
+    {"output", "[BLOB=]FILE", "write any blob to a .npy file; may be repeated"},
+    {"size", "WxH", "resize pictures to this, or keep their 'own' (the model's size)"},
+    {"mean", "B,G,R", "subtract this from pixels of 0 to 255; one number serves all (0)"},
+    {"scale", "X", "then multiply by this, which may be a fraction such as 1/255 (1)"},
+    {"rgb", NULL, "put red first, also in --mean; Caffe's models mostly want blue first"},
+    {"labels", "FILE", "the names of the classes, one on each line"},
+    {"top", "N", "how many classes to print (5)"},
+    CLI_SELECTION_FLAGS,
+    {0},
+};
+
+const cli_command cli_run = {
+    .name = "run",
+    .usage = "MODEL [WEIGHTS] --input [BLOB=]FILE... [--output BLOB=FILE.npy]...",
+    .summary = "Run a net on pictures or arrays",
+    .details = "An array's shape overrides the model's. Without --output the results are printed;\n"
+               "with it, several files for one input make one batch.\n",
+    .flags = flags,
+    .most_words = 2,
+    .computes = true,
+    .run = run,
+};

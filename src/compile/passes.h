@@ -1,0 +1,25 @@
+// The compiler's passes, in the order that they run. Each has a file of its name.
+#ifndef TAZZA_COMPILE_PASSES_H
+#define TAZZA_COMPILE_PASSES_H
+
+#include "compile/rewrite.h"
+
+// Keeps what the outputs need. The second also keeps writes whose operands are computed anyway.
+extern const tz_compiler_pass tz_pass_prune, tz_pass_prune_keeping_writes;
+
+// Merges a per-channel scale and shift into the batch norm before it.
+extern const tz_compiler_pass tz_pass_simplify;
+
+// Turns each batch norm into its per-channel terms and a ChannelAffine, which can be fused.
+extern const tz_compiler_pass tz_pass_lower;
+
+// Turns chains of element-wise nodes and channel reductions into epilogues.
+extern const tz_compiler_pass tz_pass_fuse;
+
+// Gives each value the layout that its kernels want, converting where they disagree.
+extern const tz_compiler_pass tz_pass_layout;
+
+// Moves each write up to where it is first allowed, while its operands are still in cache.
+extern const tz_compiler_pass tz_pass_schedule;
+
+#endif

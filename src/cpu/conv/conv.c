@@ -1,0 +1,70 @@
+// Chooses the convolution algorithm by a model of its arithmetic and its memory traffic.
+#include "cpu/conv/conv.h"
+
+#include <math.h>
+
+static tz_conv problem_of(const tz_cpu *cpu, const tz_binding *binding) {
+    const tz_op *op = binding->call->node->op;
+    tz_conv conv = {.cpu = cpu, .sizes = tz_conv_sizes_of(binding->call)};
+    conv.pass = op == &tz_op_conv              ? TZ_CONV_FORWARD
+                : op == &tz_op_conv_grad_input ? TZ_CONV_GRAD_INPUT
+                                               : TZ_CONV_GRAD_WEIGHT;
+    const tz_conv_sizes *s = &conv.sizes;
+    const bool reversed = conv.pass == TZ_CONV_GRAD_INPUT;
+    const int *source = reversed ? s->output : s->input, *result = reversed ? s->input : s->output;
+    conv.filters = tz_filters_of(cpu->routines, s, reversed);
+    conv.bands = (tz_bands){.images = s->images,
+                            .height = source[0],
+                            .width = source[1],
+                            .channels = reversed ? s->filters : s->channels};
+    conv.result_height = result[0];
+    conv.result_width = result[1];
+    conv.result_channels = reversed ? s->channels : s->filters;
+    conv.constant_weights = binding->constant_weights && conv.pass != TZ_CONV_GRAD_WEIGHT;
+    return conv;
+}
+
+double tz_conv_traffic_cost(const tz_conv *conv, int64_t buffer_floats) {
+    const int64_t cache = conv->cpu->cache_floats;
+    const double per_line = buffer_floats <= cache / 2 ? 2 : buffer_floats <= 8 * cache ? 6 : 14;
+    return per_line * conv->cpu->routines->lanes / TZ_LINE_FLOATS;
+}
+
+void tz_conv_share(tz_conv *conv, int threads, double cell, double strip, double panel) {
+    const tz_grid_costs costs = {.rows = (int64_t)conv->bands.images * conv->bands.strips,
+                                 .columns = conv->filters.panels,
+                                 .cell = cell,
+                                 .row = strip,
+                                 .column = panel};
+    conv->grid = tz_grid_choose(&costs, threads);
+}
+
+void tz_conv_claim_parts(tz_conv *conv, tz_kernel *kernel) {
+    conv->first_part =
+        tz_claim(&conv->scratch_floats, tz_grid_parts(&conv->grid) * conv->part_floats);
+    kernel->scratch_bytes = conv->scratch_floats * (int64_t)sizeof(float);
+}
+
+void tz_bind_conv(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    const tz_conv problem = problem_of(cpu, binding);
+    tz_conv best = problem;
+    tz_direct_plan(&best, binding->threads);
+    bool winograd = false;
+    for (int side = 4; side <= TZ_WINOGRAD_LARGEST; side += 2) {
+        tz_conv other = problem;
+        if ((cpu->winograd_side == 0 || cpu->winograd_side == side) &&
+            tz_winograd_plan(&other, side, binding->threads) &&
+            (other.grid.cost < best.grid.cost || cpu->winograd_side == side)) {
+            best = other;
+            winograd = true;
+        }
+    }
+    best.scratch_floats = tz_epilogue_scratch(binding->call, tz_grid_parts(&best.grid));
+    tz_claim(&best.part_floats, best.bands.buffer_floats);
+    if (winograd)
+        tz_winograd_bind(&best, binding, kernel);
+    else if (best.pass == TZ_CONV_GRAD_WEIGHT)
+        tz_direct_bind_grad_weight(&best, binding, kernel);
+    else
+        tz_direct_bind(&best, binding, kernel);
+}

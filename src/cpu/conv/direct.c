@@ -1,0 +1,224 @@
+// Direct convolution, forward and for the input's gradient: one product for each band, whose rows
+// are pixels and whose runs are taps.
+#include "cpu/conv/conv.h"
+
+// One axis of the result. With a stride, the input's gradient falls into phases: every stride-th
+// pixel is reached by the same taps, from neighbouring pixels of the source.
+typedef struct axis {
+    int size, phases;
+    int result_step, source_step; // between neighbours in a phase
+    int kernel, dilation, pad;
+    bool reversed;
+} axis;
+
+static axis axis_of(const tz_conv *conv, int which) {
+    const tz_conv_attributes *window = &conv->sizes.window;
+    const int stride = window->stride[which];
+    axis a = {.size = which == TZ_HEIGHT ? conv->result_height : conv->result_width,
+              .kernel = conv->sizes.kernel[which],
+              .dilation = window->dilation[which],
+              .pad = window->pad_before[which],
+              .reversed = conv->pass == TZ_CONV_GRAD_INPUT};
+    a.result_step = a.reversed ? stride : 1;
+    a.source_step = a.reversed ? 1 : stride;
+    a.phases = (int)tz_min(a.result_step, a.size);
+    return a;
+}
+
+static int phase_size(const axis *a, int phase) {
+    return (int)tz_ceil_div(a->size - phase, a->result_step);
+}
+
+// Whether the tap reaches the phase, and if so from where in the source for its first pixel.
+static bool reaches(const axis *a, int phase, int tap, int *source) {
+    const int64_t shift = (int64_t)tap * a->dilation - a->pad;
+    *source = (int)(a->reversed ? (phase - shift) / a->result_step : shift);
+    return (phase - shift) % a->result_step == 0;
+}
+
+// The source pixels that the first pixels of all phases read.
+static tz_range window_of(const axis *a) {
+    tz_range window = {INT32_MAX, INT32_MIN};
+    for (int phase = 0; phase < a->phases; phase++) {
+        for (int tap = 0, source = 0; tap < a->kernel; tap++)
+            if (reaches(a, phase, tap, &source))
+                window = (tz_range){tz_min(window.begin, source), tz_max(window.end, source + 1)};
+    }
+    return window.begin < window.end ? window : (tz_range){0, 1};
+}
+
+void tz_direct_plan(tz_conv *conv, int threads) {
+    const axis down = axis_of(conv, TZ_HEIGHT), across = axis_of(conv, TZ_WIDTH);
+    const tz_range rows = window_of(&down), columns = window_of(&across);
+    const tz_filters *f = &conv->filters;
+    tz_bands *b = &conv->bands;
+    b->top = (int)rows.begin;
+    b->left = (int)columns.begin;
+    b->strips = phase_size(&down, 0);
+    b->advance = down.source_step;
+    b->strip_rows = (int)(rows.end - rows.begin);
+    const int64_t pixels = phase_size(&across, 0);
+    b->strip_columns = (int)((pixels - 1) * across.source_step + columns.end - columns.begin);
+
+    // A band and its results stay in cache, but are long enough to repay a pass over the filters.
+    const int64_t source_floats = tz_min(b->advance, b->height) * b->strip_columns * b->channels;
+    const int64_t result_floats = (int64_t)down.phases * across.size * conv->result_channels;
+    const int64_t panel_floats = f->taps * tz_tap_floats(f), cache = conv->cpu->cache_floats;
+    const int64_t fewest_pixels = f->panels * panel_floats > cache / 4 ? 192 : 24;
+    tz_bands_plan(
+        b, tz_max(cache / 8 / (source_floats + result_floats), tz_ceil_div(fewest_pixels, pixels)));
+
+    const double vectors =
+        (double)(f->taps * f->depth) * (double)tz_vectors(conv, f->columns) / f->group_panels;
+    const double load_bound = tz_vectors(conv, f->panel) == 1 ? 1.2 : 1;
+    const double traffic = tz_conv_traffic_cost(conv, f->panels * panel_floats);
+    tz_conv_share(conv, threads, (double)pixels * vectors * load_bound,
+                  6 * (double)tz_vectors(conv, source_floats),
+                  vectors * (conv->constant_weights ? traffic : 2 * traffic + 4));
+}
+
+typedef struct phase {
+    int strips, pixels; // in an image, and in a strip
+    int32_t *source_rows, *result_rows;
+    tz_run *runs;
+    int run_count;
+} phase;
+
+typedef struct direct {
+    tz_conv conv;
+    phase *phases;
+    int phase_count, run_length, result_advance;
+} direct;
+
+static void pack_part(const void *job, int part, int parts) {
+    const tz_call *call = job;
+    const tz_filters *f = &((const direct *)call->state)->conv.filters;
+    const tz_range blocks = tz_share(tz_filter_blocks(f), part, parts);
+    for (int64_t number = blocks.begin; number < blocks.end; number++) {
+        const tz_filter_block block =
+            tz_filter_block_at(f, number, call->packed, f->taps, tz_tap_floats(f));
+        tz_filters_pack(f, call->inputs[1]->data, &block);
+    }
+}
+
+static void pack(const tz_call *call) {
+    tz_run_parts(call, tz_count(call->inputs[1]), pack_part);
+}
+
+static void convolve_band(const tz_call *call, tz_band band, const float *source, float *result,
+                          int64_t panel) {
+    const direct *d = call->state;
+    const tz_filters *f = &d->conv.filters;
+    const tz_range columns = tz_panel_columns(f, (tz_range){panel, panel + 1});
+    tz_product product = {.columns = (int)(columns.end - columns.begin),
+                          .run_length = d->run_length,
+                          .a = source + tz_panel_source(f, panel),
+                          .a_step = 1,
+                          .b = (const float *)call->packed + panel * f->taps * tz_tap_floats(f),
+                          .panel = f->panel,
+                          .b_step = f->panel,
+                          .c = result + columns.begin};
+    for (const phase *p = d->phases; p < d->phases + d->phase_count; p++) {
+        product.rows = band.images * (int)tz_min(band.strips, p->strips - band.strip) * p->pixels;
+        product.runs = p->runs;
+        product.run_count = p->run_count;
+        product.a_rows = p->source_rows;
+        product.c_rows = p->result_rows;
+        if (product.rows > 0)
+            (f->depthwise ? f->routines->depthwise : f->routines->product)(&product);
+    }
+}
+
+static void convolve_part(const void *argument, int part, int parts) {
+    (void)parts;
+    const tz_fused_job *job = argument;
+    const tz_call *call = job->call;
+    const direct *d = call->state;
+    const tz_conv *conv = &d->conv;
+    const tz_range panels = tz_grid_columns(&conv->grid, part);
+    tz_range strips = tz_grid_rows(&conv->grid, part);
+    for (tz_band band; tz_next_band(&conv->bands, &strips, &band);) {
+        const float *source = tz_band_fetch(&conv->bands, band, call->inputs[0]->data,
+                                            tz_conv_part_scratch(conv, call, part));
+        const tz_range pixels =
+            tz_band_pixels(band, conv->result_height, conv->result_width, d->result_advance);
+        float *result = tz_floats(call->outputs[0]) + pixels.begin * conv->result_channels;
+        for (int64_t panel = panels.begin; panel < panels.end; panel++)
+            convolve_band(call, band, source, result, panel);
+        tz_finish_rows(job, part, pixels, tz_panel_columns(&conv->filters, panels));
+    }
+}
+
+static tazza_status run(const tz_call *call) {
+    const tz_conv *conv = &((const direct *)call->state)->conv;
+    return tz_run_fused(call, conv->cpu->routines, tz_grid_parts(&conv->grid), convolve_part);
+}
+
+// One run covers `merged` taps of a row.
+static void list_runs(const tz_conv *conv, const axis axes[2], const int at[2], int merged,
+                      phase *p) {
+    const tz_bands *b = &conv->bands;
+    for (int i = 0, row = 0; i < axes[0].kernel; i++) {
+        for (int j = 0, column = 0; j < axes[1].kernel; j += merged) {
+            if (!reaches(&axes[0], at[0], i, &row) || !reaches(&axes[1], at[1], j, &column))
+                continue;
+            p->runs[p->run_count++] =
+                (tz_run){(int32_t)((row - b->top) * b->row_stride +
+                                   (int64_t)(column - b->left) * b->channels),
+                         (int32_t)((i * axes[1].kernel + j) * tz_tap_floats(&conv->filters))};
+        }
+    }
+}
+
+// A shorter band uses the start of the same lists.
+static void list_pixels(const tz_conv *conv, const axis axes[2], const int at[2], const phase *p) {
+    const tz_bands *b = &conv->bands;
+    int count = 0;
+    for (int64_t image = 0; image < tz_max(b->band_images, 1); image++) {
+        for (int64_t strip = 0; strip < tz_min(b->band_strips, p->strips); strip++) {
+            const int64_t row = image * axes[0].size + strip * axes[0].result_step + at[0];
+            for (int64_t x = 0; x < p->pixels; x++, count++) {
+                const int64_t pixel = row * axes[1].size + x * axes[1].result_step + at[1];
+                p->result_rows[count] = (int32_t)(pixel * conv->result_channels);
+                p->source_rows[count] =
+                    (int32_t)(image * b->image_stride + strip * b->advance * b->row_stride +
+                              x * axes[1].source_step * b->channels);
+            }
+        }
+    }
+}
+
+void tz_direct_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *kernel) {
+    const axis axes[2] = {axis_of(conv, TZ_HEIGHT), axis_of(conv, TZ_WIDTH)};
+    const tz_filters *f = &conv->filters;
+    const bool adjacent =
+        !axes[1].reversed && axes[1].dilation == 1 && f->depth == conv->bands.channels;
+    const int merged = adjacent ? axes[1].kernel : 1;
+    direct d = {.conv = *conv,
+                .phase_count = axes[0].phases * axes[1].phases,
+                .run_length = merged * f->depth,
+                .result_advance = axes[0].result_step};
+    d.phases = TZ_NEW(binding->arena, phase, d.phase_count);
+    tz_run *runs = TZ_NEW(binding->arena, tz_run, f->taps); // each tap reaches one phase at most
+    for (int i = 0; i < d.phase_count && d.phases && runs; i++) {
+        const int at[2] = {i / axes[1].phases, i % axes[1].phases};
+        phase *p = &d.phases[i];
+        *p = (phase){phase_size(&axes[0], at[0]), phase_size(&axes[1], at[1]), .runs = runs};
+        const int64_t rows =
+            tz_max(conv->bands.band_images, 1) * conv->bands.band_strips * p->pixels;
+        p->source_rows = TZ_NEW(binding->arena, int32_t, rows);
+        p->result_rows = TZ_NEW(binding->arena, int32_t, rows);
+        if (!p->source_rows || !p->result_rows)
+            return;
+        list_pixels(conv, axes, at, p);
+        list_runs(conv, axes, at, merged, p);
+        runs += p->run_count;
+    }
+    *kernel = (tz_kernel){.name = f->depthwise ? "depthwise" : "direct",
+                          .run = run,
+                          .pack = pack,
+                          .packed_bytes =
+                              f->panels * (f->taps * tz_tap_floats(f)) * (int64_t)sizeof(float)};
+    tz_conv_claim_parts(&d.conv, kernel);
+    kernel->state = tz_arena_copy(binding->arena, &d, sizeof d);
+}

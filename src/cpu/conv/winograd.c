@@ -1,0 +1,329 @@
+// Winograd convolution in all three passes. Each thread takes a chunk of tiles at a time through
+// the input transform, one small product for each plane, and the output transform, all in its own
+// cache. The input's gradient is a convolution with the filters turned round. The weights' gradient
+// multiplies the planes of the input by those of the output's gradient, and sums over tiles.
+#include <math.h>
+
+#include "cpu/conv/conv.h"
+
+enum { MOST_TILES = 128 };
+
+// A strip is a row of tiles.
+typedef struct tiling {
+    int side, planes;
+    int height, width;                  // of a tile of the result
+    int across;                         // tiles in a strip
+    int chunk;                          // the most tiles taken at a time
+    int64_t source_pitch, result_pitch; // from one tile to the next in a plane
+    int64_t filter_plane;               // from one plane to the next in a panel of filters
+} tiling;
+
+// Strides of a power of two would put all rows, or all planes, in the same few cache sets.
+static int64_t odd_lines(int64_t floats) {
+    return (tz_ceil_div(floats, TZ_LINE_FLOATS) | 1) * TZ_LINE_FLOATS;
+}
+
+static int64_t pitch_of(int64_t channels) {
+    return channels % 128 == 0 ? odd_lines(channels) : tz_round_up(channels, TZ_LINE_FLOATS);
+}
+
+static int64_t filter_floats(const tz_conv *conv, const tiling *t) {
+    return (int64_t)conv->filters.panels * t->planes * t->filter_plane;
+}
+
+static tiling tiling_of(const tz_conv *conv, int side) {
+    tiling t = {.side = side,
+                .planes = side * side,
+                .height = side + 1 - conv->sizes.kernel[TZ_HEIGHT],
+                .width = side + 1 - conv->sizes.kernel[TZ_WIDTH],
+                .source_pitch = pitch_of(conv->bands.channels),
+                .result_pitch = pitch_of(conv->result_channels),
+                .filter_plane = odd_lines(tz_tap_floats(&conv->filters))};
+    t.across = (int)tz_ceil_div(conv->result_width, t.width);
+    // Filters that do not stay in cache are better paid for by a long chunk than by a cached one.
+    const int64_t cache = conv->cpu->cache_floats;
+    const int64_t fitting = cache / 4 / (t.planes * (t.source_pitch + t.result_pitch));
+    const int64_t fewest = filter_floats(conv, &t) > cache / 2 ? 64 : 16;
+    t.chunk = (int)tz_min(tz_max(fitting, fewest), MOST_TILES);
+    return t;
+}
+
+bool tz_winograd_plan(tz_conv *conv, int side, int threads) {
+    const tz_conv_attributes *window = &conv->sizes.window;
+    const int *kernel = conv->sizes.kernel;
+    const tz_filters *f = &conv->filters;
+    for (int axis = 0; axis < 2; axis++)
+        if (window->stride[axis] != 1 || window->dilation[axis] != 1 || kernel[axis] < 2 ||
+            kernel[axis] >= side || f->depthwise)
+            return false;
+    const tiling t = tiling_of(conv, side);
+    const bool reversed = conv->pass == TZ_CONV_GRAD_INPUT;
+    tz_bands *b = &conv->bands;
+    b->top = reversed ? window->pad_before[0] - (kernel[0] - 1) : -window->pad_before[0];
+    b->left = reversed ? window->pad_before[1] - (kernel[1] - 1) : -window->pad_before[1];
+    b->strips = (int)tz_ceil_div(conv->result_height, t.height);
+    b->advance = t.height;
+    b->strip_rows = side;
+    b->strip_columns = (t.across - 1) * t.width + side;
+    b->copied = true;
+    tz_bands_plan(b, t.chunk / t.across);
+
+    const double transform = t.planes * (side + 2.0); // of one vector, with its loads and stores
+    const double vectors = (double)tz_vectors(conv, f->columns) / f->group_panels;
+    const double filter_vectors = (double)t.planes * f->depth * vectors;
+    const double load_bound = tz_vectors(conv, f->panel) == 1 ? 1.2 : 1;
+    const double traffic = tz_conv_traffic_cost(conv, filter_floats(conv, &t));
+    const double tile = filter_vectors * (load_bound + traffic / t.chunk / 2) + vectors * transform;
+    tz_conv_share(conv, threads, t.across * tile,
+                  t.across * (double)tz_vectors(conv, b->channels) * transform * 1.25,
+                  filter_vectors * (conv->constant_weights ? traffic : 2 * traffic + 4));
+    return b->buffer_floats <= INT32_MAX;
+}
+
+typedef struct winograd {
+    tz_conv conv;
+    tiling tiling;
+    int64_t plane_floats;        // from one plane of a chunk to the next
+    int64_t planes, taps;        // in a part's scratch: a chunk, and a block of filters
+    int64_t totals, copy_floats; // in the scratch of the weights' gradient
+} winograd;
+
+// A block of filters as an image of one tile, and its transformed self as planes.
+static tz_winograd filter_transform(const winograd *w, const tz_filter_block *taps,
+                                    const tz_filter_block *planes, tz_tile *tile) {
+    const int *kernel = w->conv.sizes.kernel;
+    const bool turned = w->conv.pass == TZ_CONV_GRAD_INPUT;
+    const int64_t stride = turned ? -taps->tap_stride : taps->tap_stride;
+    *tile = (tz_tile){turned ? (int32_t)((w->conv.filters.taps - 1) * taps->tap_stride) : 0,
+                      (int16_t)kernel[0], (int16_t)kernel[1]};
+    return (tz_winograd){.side = w->tiling.side,
+                         .height = kernel[0],
+                         .width = kernel[1],
+                         .of_filters = true,
+                         .tiles = tile,
+                         .tile_count = 1,
+                         .channels =
+                             (int)(taps->depth.end - taps->depth.begin) * w->conv.filters.panel,
+                         .image = taps->packed,
+                         .row_stride = kernel[1] * stride,
+                         .pixel_stride = stride,
+                         .planes = planes->packed,
+                         .plane_stride = planes->tap_stride};
+}
+
+static int64_t block_tap_stride(const tz_filters *f) {
+    return odd_lines((int64_t)TZ_FILTER_BLOCK_DEPTH * f->panel);
+}
+
+// Takes filters to planes, or their gradient back from planes.
+static void filters_part(const void *job, int part, int parts) {
+    const tz_call *call = job;
+    const winograd *w = call->state;
+    const tz_filters *f = &w->conv.filters;
+    const bool gradient = w->conv.pass == TZ_CONV_GRAD_WEIGHT;
+    float *all_planes = gradient ? (float *)call->scratch + w->totals : call->packed;
+    const tz_range blocks = tz_share(tz_filter_blocks(f), part, parts);
+    for (int64_t number = blocks.begin; number < blocks.end; number++) {
+        const tz_filter_block planes =
+            tz_filter_block_at(f, number, all_planes, w->tiling.planes, w->tiling.filter_plane);
+        const tz_filter_block taps = {planes.panel, planes.depth,
+                                      tz_conv_part_scratch(&w->conv, call, part) + w->taps,
+                                      block_tap_stride(f)};
+        tz_tile tile;
+        const tz_winograd transform = filter_transform(w, &taps, &planes, &tile);
+        if (gradient) {
+            tz_filter_block_gather(f, &planes, w->tiling.planes, w->conv.grid.row_parts,
+                                   w->copy_floats);
+            f->routines->winograd_interpolate(&transform);
+            tz_filters_unpack(f, &taps, call->outputs[0]->data);
+        } else {
+            tz_filters_pack(f, call->inputs[1]->data, &taps);
+            f->routines->winograd_evaluate(&transform);
+        }
+    }
+}
+
+static void transform_filters(const tz_call *call) {
+    const winograd *w = call->state;
+    const int parts =
+        tz_parts_for(tz_grid_parts(&w->conv.grid), filter_floats(&w->conv, &w->tiling));
+    tz_parallel_for(call->workers, parts, filters_part, call);
+}
+
+// Some tiles of a band, ready to be transformed on either side.
+typedef struct chunk {
+    tz_tile source_tiles[MOST_TILES], result_tiles[MOST_TILES];
+    tz_winograd source, result;
+} chunk;
+
+static void list_tiles(const winograd *w, tz_band band, tz_range tiles, chunk *c) {
+    const tz_conv *conv = &w->conv;
+    const tiling *t = &w->tiling;
+    const int64_t height = conv->result_height, width = conv->result_width;
+    int64_t x = tiles.begin % t->across, strip = tiles.begin / t->across % band.strips;
+    int64_t image = tiles.begin / t->across / band.strips;
+    c->source.tile_count = c->result.tile_count = (int)(tiles.end - tiles.begin);
+    for (int i = 0; i < c->source.tile_count; i++) {
+        const int64_t top = strip * t->height, left = x * t->width;
+        c->source_tiles[i] = (tz_tile){.offset = (int32_t)(image * conv->bands.image_stride +
+                                                           top * conv->bands.row_stride +
+                                                           left * conv->bands.channels)};
+        c->result_tiles[i] =
+            (tz_tile){(int32_t)(((image * height + top) * width + left) * conv->result_channels),
+                      (int16_t)tz_min(t->height, height - (band.strip + strip) * t->height),
+                      (int16_t)tz_min(t->width, width - left)};
+        x = x + 1 < t->across ? x + 1 : 0;
+        strip = x ? strip : strip + 1 < band.strips ? strip + 1 : 0;
+        image += !x && !strip;
+    }
+}
+
+// The planes of the result lie one behind those of the source, so each product writes over the
+// plane that the one before it has just read, which is still in the nearest cache.
+static void convolve_chunk(const tz_call *call, const chunk *c, tz_range panels) {
+    const winograd *w = call->state;
+    const tiling *t = &w->tiling;
+    const tz_filters *f = &w->conv.filters;
+    const int64_t first_column = tz_panel_columns(f, panels).begin;
+    tz_product product = {.rows = c->source.tile_count,
+                          .run_length = f->depth,
+                          .a_row_stride = t->source_pitch,
+                          .a_step = 1,
+                          .panel = f->panel,
+                          .b_panel_stride = t->planes * t->filter_plane,
+                          .b_step = f->panel,
+                          .c_row_stride = t->result_pitch};
+    f->routines->winograd_spread(&c->source);
+    for (int plane = 0; plane < t->planes; plane++) {
+        for (int64_t panel = panels.begin, end = 0; panel < panels.end; panel = end) {
+            end = f->groups == 1 ? panels.end
+                                 : tz_min(tz_round_up(panel + 1, f->group_panels), panels.end);
+            const tz_range columns = tz_panel_columns(f, (tz_range){panel, end});
+            product.columns = (int)(columns.end - columns.begin);
+            product.a = c->source.planes + plane * w->plane_floats + tz_panel_source(f, panel);
+            product.b = (const float *)call->packed + (panel * t->planes + plane) * t->filter_plane;
+            product.c = c->result.planes + plane * w->plane_floats + columns.begin - first_column;
+            f->routines->product(&product);
+        }
+    }
+    f->routines->winograd_interpolate(&c->result);
+}
+
+static void sum_chunk(const tz_call *call, const chunk *c, tz_range panels, float *totals,
+                      bool accumulate) {
+    const winograd *w = call->state;
+    const tiling *t = &w->tiling;
+    const tz_filters *f = &w->conv.filters;
+    const int64_t first_column = tz_panel_columns(f, panels).begin;
+    tz_product product = {.rows = f->depth,
+                          .run_length = c->source.tile_count,
+                          .accumulate = accumulate,
+                          .a_row_stride = 1,
+                          .a_step = t->source_pitch,
+                          .panel = f->panel,
+                          .b_step = t->result_pitch,
+                          .c_row_stride = f->panel};
+    f->routines->winograd_spread(&c->source);
+    f->routines->winograd_evaluate(&c->result);
+    for (int64_t panel = panels.begin; panel < panels.end; panel++) {
+        const tz_range columns = tz_panel_columns(f, (tz_range){panel, panel + 1});
+        const float *a = c->source.planes + tz_panel_source(f, panel);
+        product.columns = (int)(columns.end - columns.begin);
+        for (int plane = 0; plane < t->planes; plane++) {
+            product.a = a + plane * w->plane_floats;
+            product.b = c->result.planes + plane * w->plane_floats + columns.begin - first_column;
+            product.c = totals + (panel * t->planes + plane) * t->filter_plane;
+            f->routines->product(&product);
+        }
+    }
+}
+
+static void start_chunks(const winograd *w, float *scratch, tz_range columns, chunk *c) {
+    const tz_conv *conv = &w->conv;
+    const tiling *t = &w->tiling;
+    const int ahead = conv->pass == TZ_CONV_GRAD_WEIGHT ? t->planes : 1;
+    c->source = (tz_winograd){.side = t->side,
+                              .tiles = c->source_tiles,
+                              .channels = conv->bands.channels,
+                              .image = scratch,
+                              .row_stride = conv->bands.row_stride,
+                              .pixel_stride = conv->bands.channels,
+                              .planes = scratch + w->planes + ahead * w->plane_floats,
+                              .plane_stride = w->plane_floats,
+                              .tile_stride = t->source_pitch};
+    c->result = (tz_winograd){.side = t->side,
+                              .height = t->height,
+                              .width = t->width,
+                              .tiles = c->result_tiles,
+                              .channels = (int)(columns.end - columns.begin),
+                              .row_stride = (int64_t)conv->result_width * conv->result_channels,
+                              .pixel_stride = conv->result_channels,
+                              .planes = scratch + w->planes,
+                              .plane_stride = w->plane_floats,
+                              .tile_stride = t->result_pitch};
+}
+
+static void bands_part(const void *argument, int part, int parts) {
+    (void)parts;
+    const tz_fused_job *job = argument;
+    const tz_call *call = job->call;
+    const winograd *w = call->state;
+    const tz_conv *conv = &w->conv;
+    const bool gradient = conv->pass == TZ_CONV_GRAD_WEIGHT;
+    const tz_range panels = tz_grid_columns(&conv->grid, part);
+    const tz_range columns = tz_panel_columns(&conv->filters, panels);
+    float *scratch = tz_conv_part_scratch(conv, call, part);
+    float *result = (gradient ? call->inputs[1] : call->outputs[0])->data;
+    float *totals =
+        (float *)call->scratch + w->totals + tz_grid_row_part(&conv->grid, part) * w->copy_floats;
+    chunk c;
+    start_chunks(w, scratch, columns, &c);
+    bool accumulate = false;
+    tz_range strips = tz_grid_rows(&conv->grid, part);
+    for (tz_band band; tz_next_band(&conv->bands, &strips, &band);) {
+        tz_band_fetch(&conv->bands, band, call->inputs[0]->data, scratch);
+        const tz_range pixels =
+            tz_band_pixels(band, conv->result_height, conv->result_width, w->tiling.height);
+        c.result.image = result + pixels.begin * conv->result_channels + columns.begin;
+        const int64_t tiles = (int64_t)band.images * band.strips * w->tiling.across;
+        const int chunks = (int)tz_ceil_div(tiles, w->tiling.chunk);
+        for (int i = 0; i < chunks; i++, accumulate = true) {
+            list_tiles(w, band, tz_share(tiles, i, chunks), &c);
+            if (gradient)
+                sum_chunk(call, &c, panels, totals, accumulate);
+            else
+                convolve_chunk(call, &c, panels);
+        }
+        tz_finish_rows(job, part, pixels, columns);
+    }
+}
+
+static tazza_status run(const tz_call *call) {
+    const tz_conv *conv = &((const winograd *)call->state)->conv;
+    TZ_TRY(tz_run_fused(call, conv->cpu->routines, tz_grid_parts(&conv->grid), bands_part));
+    if (conv->pass == TZ_CONV_GRAD_WEIGHT)
+        transform_filters(call);
+    return TAZZA_OK;
+}
+
+void tz_winograd_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *kernel) {
+    static const char *const names[] = {"winograd 4x4", "winograd 6x6", "winograd 8x8"};
+    winograd w = {.conv = *conv, .tiling = tiling_of(conv, conv->bands.strip_rows)};
+    const tiling *t = &w.tiling;
+    const bool gradient = conv->pass == TZ_CONV_GRAD_WEIGHT;
+    w.plane_floats = odd_lines(t->chunk * tz_max(t->source_pitch, t->result_pitch));
+    w.planes =
+        tz_claim(&w.conv.part_floats, (t->planes + (gradient ? t->planes : 1)) * w.plane_floats);
+    w.taps = tz_claim(&w.conv.part_floats, conv->filters.taps * block_tap_stride(&conv->filters));
+    *kernel = (tz_kernel){.name = names[t->side / 2 - 2], .run = run};
+    if (gradient) {
+        w.copy_floats = filter_floats(conv, t);
+        w.totals = tz_claim(&w.conv.scratch_floats, conv->grid.row_parts * w.copy_floats);
+    } else {
+        kernel->pack = transform_filters;
+        kernel->packed_bytes = filter_floats(conv, t) * (int64_t)sizeof(float);
+        kernel->packing = t->side;
+    }
+    tz_conv_claim_parts(&w.conv, kernel);
+    kernel->state = tz_arena_copy(binding->arena, &w, sizeof w);
+}

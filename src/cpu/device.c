@@ -1,0 +1,160 @@
+#include "cpu/device.h"
+
+#include <math.h>
+
+#include "base/processor.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "cpu/kernels.h"
+#include "ops/arithmetic.h"
+#include "ops/batch_norm.h"
+#include "ops/channel.h"
+#include "ops/classify.h"
+#include "ops/conv.h"
+#include "ops/gemm.h"
+#include "ops/shape.h"
+#include "ops/softmax.h"
+#include "ops/unary.h"
+
+typedef enum {
+    PLAIN = TZ_WANTS_PLAIN,
+    CHANNELS_LAST = TZ_WANTS_CHANNELS_LAST,
+    EITHER = TZ_TAKES_EITHER,
+    BY_AXIS // whichever puts the node's axis innermost
+} layout_rule;
+
+typedef struct entry {
+    const tz_op *op;
+    tz_cpu_binder *bind; // NULL for views, and for reference kernels that take either layout
+    layout_rule layout;
+    tz_operands image_inputs, image_outputs;
+    bool takes_epilogue;
+} entry;
+
+#define FIRST TZ_OPERAND(0)
+#define TWO (TZ_OPERAND(0) | TZ_OPERAND(1))
+#define ALL TZ_OPERANDS_FROM(0)
+
+// Operators that are not listed run on their reference kernels.
+static const entry kernels[] = {
+    {&tz_op_conv, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_conv_grad_input, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_conv_grad_weight, tz_bind_conv, CHANNELS_LAST, TWO, 0, false},
+    {&tz_op_gemm, tz_bind_gemm, PLAIN, 0, 0, true},
+    {&tz_op_max_pool, tz_bind_pool, CHANNELS_LAST, FIRST, TWO, true},
+    {&tz_op_max_pool_grad, tz_bind_pool, CHANNELS_LAST, TWO, FIRST, true},
+    {&tz_op_average_pool, tz_bind_pool, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_average_pool_grad, tz_bind_pool, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_pointwise, tz_bind_pointwise, BY_AXIS, FIRST, FIRST, false},
+    {&tz_op_moments, tz_bind_pointwise, CHANNELS_LAST, FIRST, 0, false},
+    {&tz_op_channel_sums, tz_bind_pointwise, BY_AXIS, TWO, 0, false},
+    {&tz_op_tanh, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_tanh_grad, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_sigmoid, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_sigmoid_grad, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_times, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_max, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_max_grad, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_add, tz_bind_broadcast, EITHER, ALL, ALL, false},
+    {&tz_op_mul, tz_bind_broadcast, EITHER, ALL, ALL, false},
+    {&tz_op_sum_to, tz_bind_broadcast, EITHER, ALL, ALL, false},
+    {&tz_op_dropout, tz_bind_dropout, EITHER, FIRST, FIRST, false},
+    {&tz_op_stop_gradient, NULL, EITHER, FIRST, FIRST, false},
+    {&tz_op_concat, tz_bind_concat, EITHER, ALL, ALL, false},
+    {&tz_op_split, tz_bind_concat, EITHER, ALL, ALL, false},
+    {&tz_op_relayout, tz_bind_relayout, PLAIN, 0, 0, false},
+    {&tz_op_softmax, tz_bind_softmax, BY_AXIS, ALL, ALL, false},
+    {&tz_op_softmax_grad, tz_bind_softmax, BY_AXIS, ALL, ALL, false},
+    {&tz_op_softmax_cross_entropy, NULL, BY_AXIS, TWO, 0, false},
+    {&tz_op_softmax_cross_entropy_grad, tz_bind_loss_grad, BY_AXIS, TZ_OPERAND(1), FIRST, false},
+    {&tz_op_accumulate, tz_bind_map, PLAIN, 0, 0, false},
+    {&tz_op_sgd, tz_bind_sgd, PLAIN, 0, 0, false},
+    {&tz_op_norm, tz_bind_norm, PLAIN, 0, 0, false},
+};
+
+static const entry *entry_of(const tz_op *op) {
+    for (int i = 0; i < TZ_COUNT(kernels); i++)
+        if (kernels[i].op == op)
+            return &kernels[i];
+    return NULL;
+}
+
+static tz_traits traits(const tz_node *node) {
+    const entry *found = entry_of(node->op);
+    if (!found)
+        return (tz_traits){0};
+    layout_rule layout = found->layout;
+    if (layout == BY_AXIS) {
+        // The attributes of these operators start with their axis.
+        const int axis = node->epilogue ? node->epilogue->axis : *(const int *)node->attributes;
+        layout = axis == 1 ? CHANNELS_LAST : axis == TZ_NO_AXIS ? EITHER : PLAIN;
+    }
+    return (tz_traits){(tz_layout_rule)layout, found->image_inputs, found->image_outputs,
+                       found->takes_epilogue};
+}
+
+static tazza_status bind(const tz_device *device, const tz_binding *binding, tz_kernel *kernel) {
+    const entry *found = entry_of(binding->call->node->op);
+    *kernel = tz_reference_kernel(binding->call);
+    if (found && found->bind)
+        found->bind(device->context, binding, kernel);
+    return tz_arena_status(binding->arena);
+}
+
+typedef struct exercise {
+    const tz_routines *routines;
+    double *flops_of_a_part;
+} exercise;
+
+static void exercise_part(const void *job, int part, int parts) {
+    (void)parts;
+    const exercise *e = job;
+    const double flops = e->routines->exercise(500000);
+    if (part == 0)
+        *e->flops_of_a_part = flops;
+}
+
+static double peak_flops(const tz_device *device, tz_workers *workers) {
+    const tz_cpu *cpu = device->context;
+    const int threads = tz_workers_count(workers);
+    double flops = 0, best = 0;
+    for (int trial = 0; trial < 20; trial++) {
+        const double start = tz_seconds();
+        tz_parallel_for(workers, threads, exercise_part, &(exercise){cpu->routines, &flops});
+        best = fmax(best, flops * threads / (tz_seconds() - start));
+    }
+    return best;
+}
+
+const tz_routines *tz_cpu_isa(int index) {
+#ifdef TZ_HAVE_X86_KERNELS
+    if (tz_processor_has_avx512() && index-- == 0)
+        return &tz_avx512_routines;
+    if (tz_processor_has_avx2() && index-- == 0)
+        return &tz_avx2_routines;
+#endif
+    return index == 0 ? &tz_portable_routines : NULL;
+}
+
+tazza_status tz_cpu_describe(const char *isa, tz_cpu *cpu) {
+    enum { MOST_ISAS = 4 };
+    const char *names[MOST_ISAS + 1] = {0};
+    for (int i = 0; i < MOST_ISAS && tz_cpu_isa(i); i++)
+        names[i] = tz_cpu_isa(i)->isa;
+    int chosen = 0;
+    if (isa && *isa)
+        TZ_TRY(tz_choose("or unavailable instruction set", isa, names, &chosen));
+    *cpu = (tz_cpu){.routines = tz_cpu_isa(chosen),
+                    .cache_floats = tz_level2_cache_bytes() / (int64_t)sizeof(float)};
+    return TAZZA_OK;
+}
+
+tz_device tz_cpu_device(const tz_cpu *cpu) {
+    return (tz_device){.name = "cpu",
+                       .variant = cpu->routines->isa,
+                       .optimises = true,
+                       .context = cpu,
+                       .traits = traits,
+                       .bind = bind,
+                       .peak_flops = peak_flops};
+}

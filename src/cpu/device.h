@@ -1,0 +1,28 @@
+// The CPU device.
+#ifndef TAZZA_CPU_DEVICE_H
+#define TAZZA_CPU_DEVICE_H
+
+#include "cpu/routines.h"
+#include "graph/device.h"
+
+// The processor as data. Kernels choose algorithms and block sizes from this alone.
+typedef struct tz_cpu {
+    const tz_routines *routines;
+    int64_t cache_floats; // what one core's level-2 cache holds
+    // Tests set this to reach every algorithm on small shapes: 0 leaves the choice to the cost
+    // model, TZ_NEVER_WINOGRAD rules it out, and a tile's side uses it wherever it applies.
+    int winograd_side;
+} tz_cpu;
+
+enum { TZ_NEVER_WINOGRAD = -1 };
+
+// The instruction sets that this build has and this processor can run, best first. NULL past them.
+const tz_routines *tz_cpu_isa(int index);
+
+// This machine with the instruction set named, or with its best if `isa` is NULL or empty.
+tazza_status tz_cpu_describe(const char *isa, tz_cpu *cpu);
+
+// The device borrows `cpu`.
+tz_device tz_cpu_device(const tz_cpu *cpu);
+
+#endif

@@ -1,0 +1,123 @@
+#include "ops/gemm.h"
+#include "cpu/epilogue.h"
+#include "cpu/grid.h"
+
+// The grid's rows are this many rows of the result, and its columns are panels.
+enum { ROW_UNIT = 8, FEWEST_BLOCK_ROWS = 256 };
+
+typedef struct gemm {
+    const tz_routines *routines;
+    tz_gemm_sizes sizes;
+    tz_grid grid;
+    int panel;
+    int64_t block_rows, block_depth;
+    int64_t panel_scratch; // where the parts pack b as they go, unless it is kept packed
+} gemm;
+
+static void pack_block(const gemm *g, const float *b, int64_t panel, tz_range depth,
+                       float *target) {
+    const tz_gemm_sizes *s = &g->sizes;
+    const int64_t left = panel * g->panel, columns = tz_min(g->panel, s->columns - left);
+    const float *source = b + left * s->b_column_stride + depth.begin * s->b_depth_stride;
+    if (s->b_column_stride == 1)
+        g->routines->copy_rows(source, s->b_depth_stride, depth.end - depth.begin, columns, target,
+                               g->panel);
+    else
+        g->routines->transpose(source, s->b_column_stride, columns, depth.end - depth.begin, target,
+                               g->panel);
+}
+
+static void pack_part(const void *job, int part, int parts) {
+    const tz_call *call = job;
+    const gemm *g = call->state;
+    const tz_range panels = tz_share(g->grid.columns, part, parts);
+    for (int64_t panel = panels.begin; panel < panels.end; panel++)
+        pack_block(g, call->inputs[1]->data, panel, (tz_range){0, g->sizes.depth},
+                   (float *)call->packed + panel * g->sizes.depth * g->panel);
+}
+
+static void pack(const tz_call *call) {
+    tz_run_parts(call, tz_count(call->inputs[1]), pack_part);
+}
+
+static void multiply_panel(const tz_fused_job *job, int part, tz_range rows, int64_t panel) {
+    const tz_call *call = job->call;
+    const gemm *g = call->state;
+    const tz_gemm_sizes *s = &g->sizes;
+    const tz_range columns = {panel * g->panel, tz_min((panel + 1) * g->panel, s->columns)};
+    tz_product product = {.rows = (int)(rows.end - rows.begin),
+                          .columns = (int)(columns.end - columns.begin),
+                          .a_row_stride = s->a_row_stride,
+                          .a_step = s->a_depth_stride,
+                          .panel = g->panel,
+                          .b_step = g->panel,
+                          .c =
+                              tz_floats(call->outputs[0]) + rows.begin * s->columns + columns.begin,
+                          .c_row_stride = s->columns};
+    for (int64_t top = 0; top < s->depth; top += g->block_depth) {
+        const tz_range depth = {top, tz_min(top + g->block_depth, s->depth)};
+        if (call->packed) {
+            product.b = (const float *)call->packed + (panel * s->depth + top) * g->panel;
+        } else {
+            float *block =
+                (float *)call->scratch + g->panel_scratch + part * g->block_depth * g->panel;
+            pack_block(g, call->inputs[1]->data, panel, depth, block);
+            product.b = block;
+        }
+        product.a =
+            tz_floats(call->inputs[0]) + rows.begin * s->a_row_stride + top * s->a_depth_stride;
+        product.run_length = (int)(depth.end - depth.begin);
+        product.accumulate = top > 0;
+        g->routines->product(&product);
+    }
+    tz_finish_rows(job, part, rows, columns);
+}
+
+static void multiply_part(const void *argument, int part, int parts) {
+    (void)parts;
+    const tz_fused_job *job = argument;
+    const gemm *g = job->call->state;
+    const tz_range units = tz_grid_rows(&g->grid, part), panels = tz_grid_columns(&g->grid, part);
+    const int64_t first = units.begin * ROW_UNIT;
+    const int64_t rows = tz_min(units.end * ROW_UNIT, g->sizes.rows) - first;
+    const int blocks = (int)tz_ceil_div(rows, g->block_rows);
+    for (int b = 0; b < blocks; b++) {
+        const tz_range block = tz_share(rows, b, blocks);
+        for (int64_t panel = panels.begin; panel < panels.end; panel++)
+            multiply_panel(job, part, (tz_range){first + block.begin, first + block.end}, panel);
+    }
+}
+
+static tazza_status run(const tz_call *call) {
+    const gemm *g = call->state;
+    return tz_run_fused(call, g->routines, tz_grid_parts(&g->grid), multiply_part);
+}
+
+void tz_bind_gemm(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    gemm g = {.routines = cpu->routines, .sizes = tz_gemm_sizes_of(binding->call)};
+    const int64_t depth = g.sizes.depth, lanes = cpu->routines->lanes;
+    g.panel = tz_panel_for(cpu->routines, g.sizes.columns);
+    const double panel_vectors = (double)(depth * g.panel) / (double)lanes;
+    const double unit_rows = (double)tz_min(ROW_UNIT, g.sizes.rows);
+    const tz_grid_costs costs = {.rows = tz_ceil_div(g.sizes.rows, ROW_UNIT),
+                                 .columns = tz_ceil_div(g.sizes.columns, g.panel),
+                                 .cell = unit_rows * panel_vectors,
+                                 .row = 6 * unit_rows * (double)depth / (double)lanes,
+                                 .column = 8 * panel_vectors};
+    g.grid = tz_grid_choose(&costs, binding->threads);
+    g.block_rows = tz_max(cpu->cache_floats / 2 / depth, FEWEST_BLOCK_ROWS);
+    const int64_t deepest = tz_max(cpu->cache_floats / 8 / g.panel, lanes);
+    g.block_depth = tz_round_up(tz_ceil_div(depth, tz_ceil_div(depth, deepest)), lanes);
+
+    const int parts = tz_grid_parts(&g.grid);
+    int64_t scratch = tz_epilogue_scratch(binding->call, parts);
+    *kernel = (tz_kernel){.name = "tiled", .run = run};
+    if (binding->constant_weights) {
+        kernel->pack = pack;
+        kernel->packed_bytes = costs.columns * depth * g.panel * (int64_t)sizeof(float);
+    } else {
+        g.panel_scratch = tz_claim(&scratch, parts * g.block_depth * g.panel);
+    }
+    kernel->scratch_bytes = scratch * (int64_t)sizeof(float);
+    kernel->state = tz_arena_copy(binding->arena, &g, sizeof g);
+}

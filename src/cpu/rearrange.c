@@ -1,0 +1,66 @@
+// Kernels that move elements without changing them.
+#include "cpu/kernels.h"
+#include "ops/shape.h"
+
+static void concat_part(const void *argument, int part, int parts) {
+    const tz_call *call = argument;
+    const tz_routines *routines = call->state;
+    const bool joining = call->node->op == &tz_op_concat;
+    const tz_tensor *whole = joining ? call->outputs[0] : call->inputs[0];
+    tz_tensor *const *pieces = joining ? call->inputs : call->outputs;
+    const int count = joining ? call->node->input_count : call->node->output_count;
+    const int64_t rows = tz_memory_around(whole, *(const int *)call->attributes).outer;
+    const int64_t width = tz_count(whole) / rows;
+    int64_t left = 0;
+    for (int i = 0; i < count; i++) {
+        const int64_t length = tz_count(pieces[i]) / rows;
+        const bool by_rows = rows >= parts;
+        const tz_range down = by_rows ? tz_share(rows, part, parts) : (tz_range){0, rows};
+        const tz_range across = by_rows ? (tz_range){0, length} : tz_share(length, part, parts);
+        float *in_whole = tz_floats(whole) + down.begin * width + left + across.begin;
+        float *in_piece = tz_floats(pieces[i]) + down.begin * length + across.begin;
+        routines->copy_rows(joining ? in_piece : in_whole, joining ? length : width,
+                            down.end - down.begin, across.end - across.begin,
+                            joining ? in_whole : in_piece, joining ? width : length);
+        left += length;
+    }
+}
+
+static tazza_status run_concat(const tz_call *call) {
+    return tz_run_parts(call, tz_max(tz_count(call->inputs[0]), tz_count(call->outputs[0])),
+                        concat_part);
+}
+
+void tz_bind_concat(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    (void)binding;
+    *kernel = tz_simple_kernel(cpu, run_concat);
+}
+
+static void relayout_part(const void *argument, int part, int parts) {
+    enum { PIXELS_AT_ONCE = 256 };
+    const tz_call *call = argument;
+    const tz_routines *routines = call->state;
+    const tz_around around = tz_shape_around(&call->inputs[0]->shape, 1);
+    const int64_t channels = around.size, area = around.inner;
+    const tz_range pixels = tz_share(around.outer * area, part, parts);
+    const float *source = call->inputs[0]->data;
+    float *target = call->outputs[0]->data;
+    for (int64_t pixel = pixels.begin, count = 0; pixel < pixels.end; pixel += count) {
+        count = tz_min(tz_min(pixels.end - pixel, area - pixel % area), PIXELS_AT_ONCE);
+        const int64_t plain = pixel / area * channels * area + pixel % area,
+                      last = pixel * channels;
+        if (call->inputs[0]->layout == TZ_PLAIN)
+            routines->transpose(source + plain, area, channels, count, target + last, channels);
+        else
+            routines->transpose(source + last, channels, count, channels, target + plain, area);
+    }
+}
+
+static tazza_status run_relayout(const tz_call *call) {
+    return tz_run_parts(call, tz_count(call->inputs[0]), relayout_part);
+}
+
+void tz_bind_relayout(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    (void)binding;
+    *kernel = tz_simple_kernel(cpu, run_relayout);
+}

@@ -1,0 +1,167 @@
+// The vector routines: single-threaded inner loops, written once in vector/ and compiled for each
+// instruction set. The kernels in this folder cut up the work and call them through a table.
+// Sizes, strides and offsets count floats.
+#ifndef TAZZA_CPU_ROUTINES_H
+#define TAZZA_CPU_ROUTINES_H
+
+#include "graph/epilogue.h"
+#include "ops/dropout.h"
+#include "ops/pool.h"
+#include "ops/update.h"
+
+// Where a stretch of a product's depth starts in each row of a, and in each panel of b.
+typedef struct tz_run {
+    int32_t a, b;
+} tz_run;
+
+// c = a b, or c += a b. The rows of a and c are at listed offsets or evenly spaced, and the depth
+// is one run or several, so convolution needs no unfolded copy of its input.
+typedef struct tz_product {
+    int rows, columns;
+    int run_count, run_length;
+    const tz_run *runs; // NULL: one run, from the start
+    bool accumulate;
+
+    const float *a;
+    const int32_t *a_rows; // NULL: use the stride
+    int64_t a_row_stride, a_step;
+
+    // In panels of `panel` columns, whose rows can be read up to a whole number of vectors.
+    const float *b;
+    int panel;
+    int64_t b_panel_stride, b_step;
+
+    float *c;
+    const int32_t *c_rows;
+    int64_t c_row_stride;
+} tz_product;
+
+typedef void tz_product_routine(const tz_product *product);
+
+// The same sums with each column kept apart, for convolution with one channel in a group. A run is
+// one tap, and `a_rows` lists pixels.
+//   depthwise:       c[row] = sum over runs of a[row + run.a] b[run.b], c's rows being listed
+//   depthwise_taps:  c[run.b] (+)= sum over rows of a[row + run.a] b[row b_step]
+typedef void tz_depthwise_routine(const tz_product *product);
+typedef void tz_depthwise_taps_routine(const tz_product *product);
+
+// An epilogue on actual memory, whose rows are `channels` long.
+typedef struct tz_finish {
+    tz_epilogue stages;
+    const float *operands[TZ_EPILOGUE_INPUTS];
+    const float *source;
+    float *target; // NULL: only reduce
+    int64_t channels;
+} tz_finish;
+
+// Adds the reduction to `sums`, which has two rows. For moments they are the sums of v and of v v.
+typedef void tz_finish_routine(const tz_finish *finish, tz_range rows, tz_range channels,
+                               double *sums);
+
+// target[j target_stride + i] = source[i source_stride + j], for i < rows and j < columns
+typedef void tz_transpose_routine(const float *source, int64_t source_stride, int64_t rows,
+                                  int64_t columns, float *target, int64_t target_stride);
+// target[i target_stride + j] = source[i source_stride + j]
+typedef tz_transpose_routine tz_copy_rows_routine;
+
+enum { TZ_WINOGRAD_LARGEST = 8 };
+
+// A patch of an image that is transformed as one.
+typedef struct tz_tile {
+    int32_t offset;
+    int16_t height, width; // the part of it that exists
+} tz_tile;
+
+// Winograd's transforms, between tiles of an image and side x side planes that have a row for each
+// tile. Filters count as images here, with their taps for pixels.
+typedef struct tz_winograd {
+    int side;          // 4, 6 or 8
+    int height, width; // of a whole tile, on the image's side of `evaluate` and `interpolate`
+    bool of_filters;   // which carry the transform's normalisation
+    const tz_tile *tiles;
+    int tile_count, channels;
+    float *image;
+    int64_t row_stride, pixel_stride;
+    float *planes; // rows can be read and written up to a whole number of vectors
+    int64_t plane_stride, tile_stride;
+} tz_winograd;
+
+// Image to planes, for side x side tiles of input. It reads whole vectors of channels.
+typedef void tz_winograd_spread_routine(const tz_winograd *job);
+// Image to planes, for filters and for the output's gradient.
+typedef void tz_winograd_evaluate_routine(const tz_winograd *job);
+// Planes to image, for the output and for the filters' gradient.
+typedef void tz_winograd_interpolate_routine(const tz_winograd *job);
+
+// Channels-last pooling of one image.
+typedef struct tz_pooling {
+    const tz_pool_attributes *window;
+    bool maximum;
+    int large[2], pooled[2];
+    int64_t channels;
+    const float *source;
+    float *target;
+    float *winners; // the bits of int32s; may be NULL in the forward pass
+} tz_pooling;
+
+// Each fills one row of its target.
+typedef void tz_pool_routine(const tz_pooling *job, int row);
+typedef void tz_unpool_routine(const tz_pooling *job, int row);
+
+typedef enum {
+    TZ_MAP_ADD,        // a + b
+    TZ_MAP_MUL,        // a b
+    TZ_MAP_MAX,        // of a and b
+    TZ_MAP_IF_GREATER, // b > c ? a : 0
+    TZ_MAP_UNLESS_GREATER,
+    TZ_MAP_TANH,      // of a
+    TZ_MAP_TANH_GRAD, // dy is a, y is b
+    TZ_MAP_SIGMOID,
+    TZ_MAP_SIGMOID_GRAD
+} tz_map_function;
+
+// Operands that the function does not use are NULL. `result` may be one of them.
+typedef struct tz_map_job {
+    tz_map_function function;
+    const float *a, *b, *c;
+    bool b_is_scalar;
+    float *result;
+} tz_map_job;
+
+typedef void tz_map_routine(const tz_map_job *job, tz_range range);
+
+// The sum of a[i] b[i], or of a[i] if b is NULL.
+typedef double tz_dot_routine(const float *a, const float *b, int64_t count);
+
+// Element i has the logical index `first + i step`.
+typedef void tz_dropout_routine(tz_dropout_mask mask, const float *x, float *y, int64_t count,
+                                uint32_t first, uint32_t step);
+
+typedef void tz_softmax_routine(const float *x, float *y, int64_t count);
+typedef void tz_softmax_grad_routine(const float *dy, const float *y, float *dx, int64_t count);
+
+// The step's rate and clipping are already inside `rule`'s two scales.
+typedef void tz_sgd_routine(const tz_sgd_attributes *rule, float *weights, float *history,
+                            const float *gradient, int64_t count);
+
+// Multiplies and adds as fast as the core can, and returns how many operations that came to.
+typedef double tz_exercise_routine(int64_t rounds);
+
+// clang-format off
+#define TZ_ROUTINES(X)                                                                             \
+    X(product) X(depthwise) X(depthwise_taps) X(finish) X(transpose) X(copy_rows)                  \
+    X(winograd_spread) X(winograd_evaluate) X(winograd_interpolate) X(pool) X(unpool)              \
+    X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(sgd) X(exercise)
+// clang-format on
+
+typedef struct tz_routines {
+    const char *isa;
+    int lanes;
+    int widest_panel; // in vectors
+#define TZ_ROUTINE_FIELD(name) tz_##name##_routine *(name);
+    TZ_ROUTINES(TZ_ROUTINE_FIELD)
+} tz_routines;
+
+extern const tz_routines tz_avx512_routines, tz_avx2_routines, tz_portable_routines;
+
+#endif

@@ -1,0 +1,86 @@
+#include "formats/caffe/blob.h"
+
+#include <inttypes.h>
+
+tazza_shape tz_caffe_shape(tz_proto *blob_shape) {
+    const tz_integers dims = tz_proto_integers(blob_shape, "dim", 1, 1, INT32_MAX);
+    tazza_shape shape = {.rank = dims.count};
+    for (int axis = 0; axis < dims.count && axis < TAZZA_MAX_RANK; axis++)
+        shape.dims[axis] = dims.items[axis];
+    if (blob_shape->file->status != TAZZA_OK)
+        return (tazza_shape){0};
+    if (tz_shape_check(&shape) == TAZZA_OK)
+        return shape;
+    tz_proto_fail(blob_shape->file, blob_shape->line, TAZZA_ERROR_INVALID, "%s",
+                  tz_error_message());
+    return (tazza_shape){0};
+}
+
+static int64_t copy_values(const tz_caffe_blob *blob, bool doubles, float *target) {
+    return doubles ? tz_proto_copy_floats(blob->message, "double_data", 8, sizeof(double), target)
+                   : tz_proto_copy_floats(blob->message, "data", 5, sizeof(float), target);
+}
+
+tz_caffe_blob tz_caffe_blob_of(tz_proto *message) {
+    static const char *const legacy_names[] = {"num", "channels", "height", "width"};
+    tz_caffe_blob blob = {message, .shape = tz_caffe_shape(tz_proto_child(message, "shape", 7))};
+    tazza_shape legacy = {.rank = 4};
+    int64_t legacy_count = 1;
+    for (int i = 0; i < 4; i++) {
+        const tz_proto_field *field = tz_proto_one(message, legacy_names[i], (uint32_t)i + 1);
+        blob.legacy |= field != NULL;
+        legacy.dims[i] = tz_field_integer(message, field, 0, 0, INT32_MAX);
+        legacy_count = tz_size_product(legacy_count, legacy.dims[i]);
+    }
+    const int64_t wanted = blob.legacy ? legacy_count : tz_shape_count(&blob.shape);
+    blob.shape = blob.legacy ? legacy : blob.shape;
+    const int64_t floats = copy_values(&blob, false, NULL),
+                  doubles = copy_values(&blob, true, NULL);
+    blob.doubles = doubles > 0;
+    const int64_t present = blob.doubles ? doubles : floats;
+    if (present == 0 && tz_proto_one(message, "raw_data", 12))
+        tz_proto_fail(message->file, message->line, TAZZA_ERROR_UNSUPPORTED,
+                      "NVCaffe's raw blobs are not supported");
+    if (present != wanted || wanted == 0)
+        tz_proto_fail(message->file, message->line, TAZZA_ERROR_INVALID,
+                      "a blob of shape %s holds %" PRId64 " numbers", TZ_SHAPE(&blob.shape),
+                      present);
+    return blob;
+}
+
+bool tz_caffe_blob_fits(const tz_caffe_blob *blob, const tazza_shape *shape) {
+    if (!blob->legacy || shape->rank > 4)
+        return tz_shape_equal(&blob->shape, shape);
+    tazza_shape padded = {4, {1, 1, 1, 1}};
+    for (int axis = 0; axis < shape->rank; axis++)
+        padded.dims[4 - shape->rank + axis] = shape->dims[axis];
+    return tz_shape_equal(&blob->shape, &padded);
+}
+
+void tz_caffe_blob_copy(const tz_caffe_blob *blob, float *target) {
+    copy_values(blob, blob->doubles, target);
+}
+
+tazza_status tz_caffe_read_blob(tz_arena *arena, const char *path, tz_tensor *tensor) {
+    tz_proto *message = NULL;
+    TZ_TRY(tz_proto_read_binary(arena, path, &message));
+    const tz_caffe_blob blob = tz_caffe_blob_of(message);
+    TZ_TRY(message->file->status);
+    *tensor = (tz_tensor){.shape = blob.shape};
+    tensor->data = TZ_NEW(arena, float, tz_count(tensor));
+    if (!tensor->data)
+        return TAZZA_ERROR_MEMORY;
+    tz_caffe_blob_copy(&blob, tensor->data);
+    return TAZZA_OK;
+}
+
+void tz_caffe_put_blob(tz_wire_writer *writer, uint32_t number, const tz_tensor *tensor) {
+    const tz_wire_mark blob = tz_wire_begin(writer, number);
+    const void *data = tensor->data ? tensor->data : TZ_NEW(writer->arena, float, tz_count(tensor));
+    tz_wire_put_bytes(writer, 5, data, (size_t)tz_bytes_of(tensor));
+    const tz_wire_mark shape = tz_wire_begin(writer, 7);
+    for (int axis = 0; axis < tensor->shape.rank; axis++)
+        tz_wire_put_varint(writer, 1, (uint64_t)tensor->shape.dims[axis]);
+    tz_wire_end(writer, shape);
+    tz_wire_end(writer, blob);
+}

@@ -1,0 +1,78 @@
+// What an importer of one layer type is given.
+#ifndef TAZZA_FORMATS_CAFFE_LAYER_H
+#define TAZZA_FORMATS_CAFFE_LAYER_H
+
+#include "formats/caffe/caffe.h"
+#include "formats/proto/values.h"
+
+// An importer first reads all of its fields, so that a misspelt one is found whatever else is
+// wrong, and then adds nodes and sets the tops.
+typedef struct tz_caffe_layer {
+    const tz_caffe_options *options;
+    tz_net *net;
+    tz_graph *graph;
+    tz_map *shared_parameters; // by the name in their `param`
+    tz_layer *record;
+    tz_proto *message, *settings; // the layer, and its type's own block
+    bool training;
+    tz_value **bottoms, **tops;
+    int bottom_count, top_count;
+} tz_caffe_layer;
+
+typedef tazza_status tz_caffe_importer(tz_caffe_layer *layer);
+
+typedef struct tz_caffe_type {
+    const char *name;
+    tz_caffe_importer *import;
+    const char *settings_name;
+    uint32_t settings_number;
+    int fewest_bottoms, most_bottoms, fewest_tops, most_tops;
+    bool is_loss; // its first top has a loss weight of 1, and may be left unnamed
+} tz_caffe_type;
+
+// Ends with an entry that has no name.
+extern const tz_caffe_type tz_caffe_types[];
+
+tz_caffe_importer tz_import_accuracy, tz_import_batch_norm, tz_import_concat, tz_import_convolution,
+    tz_import_data, tz_import_dropout, tz_import_eltwise, tz_import_inner_product, tz_import_input,
+    tz_import_pooling, tz_import_relu, tz_import_scale, tz_import_sigmoid, tz_import_softmax,
+    tz_import_softmax_with_loss, tz_import_tanh;
+
+// The first failure so far, of reading fields or of adding nodes.
+tazza_status tz_layer_status(tz_caffe_layer *layer);
+
+// Fails at the line of the layer's settings, unless something has failed already.
+#define TZ_LAYER_FAIL(layer, status, ...)                                                          \
+    (tz_layer_status(layer) != TAZZA_OK                                                            \
+         ? tz_layer_status(layer)                                                                  \
+         : tz_proto_fail((layer)->message->file, (layer)->settings->line, status, __VA_ARGS__))
+#define TZ_LAYER_INVALID(layer, ...) TZ_LAYER_FAIL(layer, TAZZA_ERROR_INVALID, __VA_ARGS__)
+
+static inline const tazza_shape *tz_bottom_shape(const tz_caffe_layer *layer, int index) {
+    return &layer->bottoms[index]->declared.shape;
+}
+
+// An axis of the first bottom, which counts from the end if it is negative. 0 after a failure.
+int tz_layer_axis(tz_caffe_layer *layer, int axis);
+
+// A FillerParameter, before the shape that it depends on is known.
+typedef struct tz_caffe_filler {
+    int type, variance_norm, sparse;
+    float value, min, max, mean, std;
+} tz_caffe_filler;
+
+tz_caffe_filler tz_layer_filler(tz_caffe_layer *layer, const char *name, uint32_t number,
+                                float when_absent);
+
+// The layer's next blob. NULL after a failure.
+tz_value *tz_layer_parameter(tz_caffe_layer *layer, const tazza_shape *shape,
+                             const tz_caffe_filler *filler);
+
+// The same for a blob that the layer keeps up itself, and that no solver touches.
+tz_value *tz_layer_statistic(tz_caffe_layer *layer, const tazza_shape *shape, float neutral);
+
+// A new input of the net, named after top `index`.
+tz_value *tz_layer_input(tz_caffe_layer *layer, int index, const tazza_shape *shape,
+                         tz_net_input input);
+
+#endif

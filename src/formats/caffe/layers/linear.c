@@ -1,0 +1,117 @@
+// The layers that multiply by weights and add a bias, other than Convolution.
+#include "formats/caffe/layer.h"
+#include "ops/arithmetic.h"
+#include "ops/batch_norm.h"
+#include "ops/channel.h"
+#include "ops/gemm.h"
+#include "ops/shape.h"
+#include "ops/unary.h"
+
+tazza_status tz_import_inner_product(tz_caffe_layer *layer) {
+    tz_proto *m = layer->settings;
+    const int outputs = tz_proto_int(m, "num_output", 1, 0, 1);
+    const bool has_bias = tz_proto_bool(m, "bias_term", 2, true);
+    const tz_caffe_filler weight_filler = tz_layer_filler(layer, "weight_filler", 3, 0);
+    const tz_caffe_filler bias_filler = tz_layer_filler(layer, "bias_filler", 4, 0);
+    const bool transpose = tz_proto_bool(m, "transpose", 6, false);
+    const int axis = tz_layer_axis(layer, tz_proto_int(m, "axis", 5, 1, INT32_MIN));
+    if (outputs == 0)
+        return TZ_LAYER_INVALID(layer, "inner_product_param needs a num_output");
+
+    const tazza_shape *x = tz_bottom_shape(layer, 0);
+    const int64_t inputs = tz_shape_span(x, axis, x->rank);
+    const tazza_shape shape = {2, {transpose ? inputs : outputs, transpose ? outputs : inputs}};
+    tz_value *weights = tz_layer_parameter(layer, &shape, &weight_filler);
+    tz_value *bias =
+        has_bias ? tz_layer_parameter(layer, &(tazza_shape){1, {outputs}}, &bias_filler) : NULL;
+    TZ_TRY(tz_layer_status(layer));
+    const tz_gemm_attributes gemm = {{axis, 1}, {false, !transpose}};
+    tz_value *y = TZ_APPLY(layer->graph, &tz_op_gemm, &gemm, layer->bottoms[0], weights);
+    layer->tops[0] = bias ? TZ_APPLY(layer->graph, &tz_op_channel_affine, &axis, y, NULL, bias) : y;
+    return tz_layer_status(layer);
+}
+
+// x op operand, the operand's axes being those of x from `axis` on.
+static tz_value *lined_up(tz_graph *graph, const tz_op *op, tz_value *x, tz_value *operand,
+                          int axis) {
+    if (!x || !operand)
+        return x;
+    const int added[2] = {axis, x->declared.shape.rank - axis - operand->declared.shape.rank};
+    return TZ_APPLY(graph, op, &(bool){true}, x, TZ_APPLY(graph, &tz_op_unsqueeze, added, operand));
+}
+
+tazza_status tz_import_scale(tz_caffe_layer *layer) {
+    tz_proto *m = layer->settings;
+    const tazza_shape *x = tz_bottom_shape(layer, 0);
+    const int given_axis = tz_proto_int(m, "axis", 1, 1, INT32_MIN);
+    int axes = tz_proto_int(m, "num_axes", 2, 1, -1);
+    const tz_caffe_filler filler = tz_layer_filler(layer, "filler", 3, 1);
+    const bool has_bias = tz_proto_bool(m, "bias_term", 4, false);
+    const tz_caffe_filler bias_filler = tz_layer_filler(layer, "bias_filler", 5, 0);
+    const bool learned = layer->bottom_count == 1;
+    axes = learned ? axes : tz_bottom_shape(layer, 1)->rank;
+    const int axis = axes == 0 ? 0 : tz_layer_axis(layer, given_axis);
+    if (axes > x->rank - axis)
+        return TZ_LAYER_INVALID(layer, "%d axes from axis %d run past the input %s", axes, axis,
+                                TZ_SHAPE(x));
+
+    tazza_shape shape = {.rank = axes < 0 ? x->rank - axis : axes};
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] = x->dims[axis + i];
+    if (!learned && !tz_shape_equal(&shape, tz_bottom_shape(layer, 1)))
+        return TZ_LAYER_INVALID(layer, "the second bottom is %s, but from axis %d the first is %s",
+                                TZ_SHAPE(tz_bottom_shape(layer, 1)), axis, TZ_SHAPE(&shape));
+    tz_value *scale = learned ? tz_layer_parameter(layer, &shape, &filler) : layer->bottoms[1];
+    tz_value *bias = has_bias ? tz_layer_parameter(layer, &shape, &bias_filler) : NULL;
+    TZ_TRY(tz_layer_status(layer));
+    tz_graph *graph = layer->graph;
+    if (shape.rank == 1 && (axis == 1 || axis == x->rank - 1))
+        layer->tops[0] =
+            TZ_APPLY(graph, &tz_op_channel_affine, &axis, layer->bottoms[0], scale, bias);
+    else
+        layer->tops[0] =
+            lined_up(graph, &tz_op_add, lined_up(graph, &tz_op_mul, layer->bottoms[0], scale, axis),
+                     bias, axis);
+    return tz_layer_status(layer);
+}
+
+// Caffe keeps running sums of the statistics, and in a third blob the weight to divide them by.
+tazza_status tz_import_batch_norm(tz_caffe_layer *layer) {
+    tz_proto *m = layer->settings;
+    const bool global = tz_proto_bool(m, "use_global_stats", 1, !layer->training);
+    const tz_running_moments_attributes running = {
+        .keep = tz_proto_float(m, "moving_average_fraction", 2, 0.999F),
+        .take = 1,
+        .unbiased = true};
+    const tz_batch_norm_attributes norm = {tz_proto_float(m, "eps", 3, 1e-5F), !global};
+    tz_graph *graph = layer->graph;
+    tz_value *x = layer->bottoms[0];
+    if (x->declared.shape.rank == 1) // one channel
+        x = TZ_APPLY(graph, &tz_op_unsqueeze, ((int[]){0, 1}), x);
+    else
+        tz_layer_axis(layer, 1);
+    TZ_TRY(tz_layer_status(layer));
+
+    const tazza_shape channels = {1, {x->declared.shape.dims[1]}};
+    tz_value *sums[2] = {tz_layer_statistic(layer, &channels, 0), NULL};
+    sums[1] = tz_layer_statistic(layer, &channels, 1);
+    tz_value *weight = tz_layer_statistic(layer, &(tazza_shape){1, {1}}, 1);
+    TZ_TRY(tz_layer_status(layer));
+    tz_value *statistics[2];
+    if (global) {
+        tz_value *share = TZ_APPLY(graph, &tz_op_reciprocal_or_zero, NULL, weight);
+        for (int i = 0; i < 2; i++)
+            statistics[i] = TZ_APPLY(graph, &tz_op_mul, &(bool){true}, sums[i], share);
+    } else {
+        const tz_node *moments = TZ_ADD(graph, &tz_op_moments, NULL, x);
+        for (int i = 0; i < 2; i++)
+            statistics[i] = tz_output(moments, i);
+        TZ_ADD(graph, &tz_op_running_moments, &running, sums[0], sums[1], weight, statistics[0],
+               statistics[1], x);
+    }
+    tz_value *y = TZ_APPLY(graph, &tz_op_batch_norm, &norm, x, statistics[0], statistics[1]);
+    layer->tops[0] = x == layer->bottoms[0]
+                         ? y
+                         : TZ_APPLY(graph, &tz_op_reshape_like, NULL, y, layer->bottoms[0]);
+    return tz_layer_status(layer);
+}

@@ -1,0 +1,173 @@
+// SolverParameter.
+#include <string.h>
+
+#include "formats/caffe/rules.h"
+#include "formats/proto/values.h"
+
+#define FAIL(message, status, ...) tz_proto_fail((message)->file, 0, status, __VA_ARGS__)
+#define INVALID(message, ...) FAIL(message, TAZZA_ERROR_INVALID, __VA_ARGS__)
+
+static void read_schedule(tz_proto *m, tz_schedule *s) {
+    static const char *const policies[] = {"fixed",     "step", "exp",     "inv",
+                                           "multistep", "poly", "sigmoid", NULL};
+    const int policy = tz_proto_choice(m, "lr_policy", 8, policies, -1);
+    s->policy = policy < 0 ? TZ_RATE_FIXED : (tz_rate_policy)policy;
+    s->name = policies[s->policy];
+    s->base = tz_proto_float(m, "base_lr", 5, 0);
+    s->gamma = tz_proto_float(m, "gamma", 9, 0);
+    s->power = tz_proto_float(m, "power", 10, 0);
+    s->step_size = tz_proto_int(m, "stepsize", 13, 0, 0);
+    s->last_iteration = tz_proto_int(m, "max_iter", 7, 0, 0);
+    const tz_integers milestones = tz_proto_integers(m, "stepvalue", 34, 0, INT32_MAX);
+    s->milestones = milestones.items;
+    s->milestone_count = milestones.count;
+    if (policy < 0)
+        INVALID(m, "lr_policy must be given; \"fixed\" keeps the rate constant");
+    if (s->policy == TZ_RATE_STEP && s->step_size == 0)
+        INVALID(m, "the step policy needs a stepsize above 0");
+}
+
+static void read_optimiser(tz_proto *m, tz_optimiser *o) {
+    static const char *const types[] = {"SGD",      "Nesterov", "AdaGrad", "RMSProp",
+                                        "AdaDelta", "Adam",     NULL};
+    static const char *const penalties[] = {"L2", "L1", NULL};
+    const int old_type = tz_proto_choice(m, "solver_type", 30, types, 0);
+    const int type = tz_proto_choice(m, "type", 40, types, old_type);
+    if (type != 0)
+        FAIL(m, TAZZA_ERROR_UNSUPPORTED, "the %s solver is not supported; SGD is", types[type]);
+    o->momentum = tz_proto_float(m, "momentum", 11, 0);
+    o->decay = tz_proto_float(m, "weight_decay", 12, 0);
+    o->l1 = tz_proto_choice(m, "regularization_type", 29, penalties, 0) == 1;
+    o->clip = tz_proto_float(m, "clip_gradients", 35, -1);
+    o->batches = tz_proto_int(m, "iter_size", 36, 1, 1);
+    tz_proto_ignore(m, "delta", 31); // SGD has no use for these three
+    tz_proto_ignore(m, "momentum2", 39);
+    tz_proto_ignore(m, "rms_decay", 38);
+}
+
+// A missing prefix, or one that names a folder, takes the solver file's stem.
+static const char *snapshot_prefix(tz_proto *m, tz_arena *arena) {
+    const char *path = m->file->path, *name = tz_path_name(path), *dot = strrchr(name, '.');
+    const int stem = (int)(dot ? dot - name : (ptrdiff_t)strlen(name));
+    const char *prefix = tz_proto_string(m, "snapshot_prefix", 15, "");
+    if (!*prefix)
+        return tz_arena_text(arena, path, (size_t)(name - path + stem));
+    const bool has_separator = !*tz_path_name(prefix);
+    if (!has_separator &&
+        (m->file->status != TAZZA_OK || tz_path_probe(prefix, NULL) != TZ_PATH_FOLDER))
+        return prefix;
+    return tz_arena_format(arena, "%s%s%.*s", prefix, has_separator ? "" : "/", stem, name);
+}
+
+static void read_reporting(tz_proto *m, tz_recipe *r) {
+    static const char *const formats[] = {"HDF5", "BINARYPROTO", NULL};
+    static const char *const modes[] = {"CPU", "GPU", NULL};
+    r->display_interval = tz_proto_int(m, "display", 6, 0, 0);
+    r->smoothed_losses = tz_proto_int(m, "average_loss", 33, 1, 1);
+    r->test_interval = tz_proto_int(m, "test_interval", 4, 0, 0);
+    r->test_first = tz_proto_bool(m, "test_initialization", 32, true);
+    r->report_test_loss = tz_proto_bool(m, "test_compute_loss", 19, false);
+    r->snapshot_interval = tz_proto_int(m, "snapshot", 14, 0, 0);
+    r->snapshot_last = tz_proto_bool(m, "snapshot_after_train", 28, true);
+    r->snapshot_prefix = snapshot_prefix(m, &r->arena);
+    if (tz_proto_choice(m, "snapshot_format", 37, formats, 1) == 0)
+        FAIL(m, TAZZA_ERROR_UNSUPPORTED, "snapshot_format: HDF5 is not supported; BINARYPROTO is");
+    if (tz_proto_bool(m, "snapshot_diff", 16, false))
+        FAIL(m, TAZZA_ERROR_UNSUPPORTED, "snapshot_diff is not supported");
+    r->wants_gpu = tz_proto_choice(m, "solver_mode", 17, modes, 0) == 1;
+    r->seed = tz_field_integer(m, tz_proto_one(m, "random_seed", 20), -1, INT64_MIN, INT64_MAX);
+    r->weights = tz_proto_strings(m, "weights", 42);
+    tz_proto_ignore(m, "device_id", 18);
+    tz_proto_ignore(m, "debug_info", 23);
+    tz_proto_ignore(m, "layer_wise_reduce", 41);
+}
+
+// A net is a field of the solver that holds either its path or its whole text.
+typedef TZ_LIST(tz_proto_field *) net_fields;
+
+static void add_nets(tz_proto *m, net_fields *nets, const char *name, uint32_t number) {
+    TZ_PROTO_EACH (field, m, name, number)
+        TZ_PUSH(m->file->arena, *nets, field);
+    tz_proto_ignore(m, name, number); // the net's own import checks it
+}
+
+// Paths are relative to the working folder, as in Caffe.
+static tazza_status import_net(tz_proto *solver, tz_proto_field *field,
+                               const tz_caffe_options *options, tz_net *net) {
+    if (field->message) {
+        tz_proto_mark_all(field->message, false);
+        TZ_TRY(tz_caffe_import_net(field->message, options, net));
+        return tz_net_check(net);
+    }
+    const char *path = tz_field_string(solver, field, "");
+    if (tz_path_probe(path, NULL) == TZ_PATH_MISSING)
+        return tz_proto_fail(solver->file, field->line, TAZZA_ERROR_IO,
+                             "%s (paths are relative to the working folder)", tz_error_message());
+    TZ_TRY(tz_caffe_read_net(path, options, net));
+    return tz_net_check(net);
+}
+
+typedef struct net_plan {
+    net_fields training, testing;
+    tz_integers test_batches;
+    tz_caffe_state train_state;
+    TZ_LIST(tz_caffe_state) test_states;
+} net_plan;
+
+static net_plan read_net_plan(tz_proto *m, tz_caffe_state asked) {
+    net_plan plan = {.test_batches = tz_proto_integers(m, "test_iter", 3, 1, INT32_MAX)};
+    add_nets(m, &plan.training, "net_param", 25);
+    add_nets(m, &plan.training, "net", 24);
+    tz_proto_field *generic = plan.training.count ? plan.training.items[0] : NULL;
+    add_nets(m, &plan.training, "train_net_param", 21);
+    add_nets(m, &plan.training, "train_net", 1);
+    add_nets(m, &plan.testing, "test_net_param", 22);
+    add_nets(m, &plan.testing, "test_net", 2);
+    for (int i = plan.testing.count; generic && i < plan.test_batches.count; i++)
+        TZ_PUSH(m->file->arena, plan.testing, generic);
+
+    plan.train_state = tz_caffe_merge_state(asked, tz_proto_child(m, "train_state", 26));
+    plan.train_state.level = asked.has_level ? asked.level : plan.train_state.level;
+    plan.train_state.training = true;
+    TZ_PROTO_EACH (field, m, "test_state", 27)
+        TZ_PUSH(m->file->arena, plan.test_states,
+                tz_caffe_merge_state((tz_caffe_state){0}, tz_proto_open(m, field)));
+
+    if (plan.training.count != 1)
+        INVALID(m, "exactly one of net, net_param, train_net and train_net_param must be given");
+    if (plan.testing.count != plan.test_batches.count)
+        INVALID(m, "there are %d test nets, but test_iter is given %d times", plan.testing.count,
+                plan.test_batches.count);
+    if (plan.test_states.count && plan.test_states.count != plan.testing.count)
+        INVALID(m, "test_state must be given once for each test net, or not at all");
+    return plan;
+}
+
+tazza_status tz_caffe_read_solver(const char *path, const tz_caffe_options *options,
+                                  tz_recipe *recipe) {
+    tz_proto *m = NULL;
+    TZ_TRY(tz_proto_read_text(&recipe->arena, path, &m));
+    if (tz_proto_next(m, "layer", 0, NULL))
+        return INVALID(m, "this is a net, and a solver file was expected");
+    const net_plan plan = read_net_plan(m, options->state);
+    read_schedule(m, &recipe->schedule);
+    read_optimiser(m, &recipe->optimiser);
+    read_reporting(m, recipe);
+    if (plan.testing.count && recipe->test_interval == 0)
+        INVALID(m, "test_iter is given, so test_interval must be above 0");
+    TZ_TRY(tz_proto_check_used(m));
+    recipe->tests = TZ_NEW(&recipe->arena, tz_test_plan, plan.testing.count);
+    TZ_TRY(tz_arena_status(&recipe->arena));
+
+    tz_caffe_options each = {.state = plan.train_state, .probe = options->probe};
+    TZ_EACH (i, plan.training)
+        TZ_TRY(import_net(m, plan.training.items[i], &each, &recipe->net));
+    each.share_with = &recipe->net;
+    TZ_EACH (i, plan.test_batches) {
+        tz_test_plan *test = &recipe->tests[recipe->test_count++];
+        test->batches = (int)plan.test_batches.items[i];
+        each.state = plan.test_states.count ? plan.test_states.items[i] : (tz_caffe_state){0};
+        TZ_TRY(import_net(m, plan.testing.items[i], &each, &test->net));
+    }
+    return TAZZA_OK;
+}

@@ -1,0 +1,60 @@
+#include "formats/net.h"
+
+#include "base/random.h"
+#include "base/text.h"
+
+enum { MOST_PROBLEMS_LISTED = 12 };
+
+void tz_net_free(tz_net *net) {
+    TZ_EACH (i, net->parameters)
+        if (net->parameters.items[i]->owned)
+            tz_variable_release(&net->parameters.items[i]->weight->variable);
+    tz_graph_free(&net->graph);
+    tz_arena_free(&net->arena);
+    *net = (tz_net){0};
+}
+
+tazza_status tz_net_check(const tz_net *net) {
+    tz_message all = {0};
+    tazza_status status = TAZZA_OK;
+    int count = 0;
+    TZ_EACH (i, net->layers) {
+        const tz_layer *layer = &net->layers.items[i];
+        if (!layer->problem || ++count > MOST_PROBLEMS_LISTED)
+            continue;
+        tz_message_add(&all, "%s%s", count > 1 ? "\n" : "", layer->problem);
+        status = count == 1 ? layer->status : status;
+    }
+    if (count > MOST_PROBLEMS_LISTED)
+        tz_message_add(&all, "\nand %d more", count - MOST_PROBLEMS_LISTED);
+    return count ? TZ_FAIL(status, "%s", all.text) : TAZZA_OK;
+}
+
+tazza_status tz_net_find_blob(const tz_net *net, const char *name, const tz_blob **blob) {
+    const int index = tz_map_get(&net->blob_index, name);
+    if (index < 0) {
+        TZ_TRY(tz_net_check(net));
+        tz_speller speller = {.typed = name};
+        TZ_EACH (i, net->blobs)
+            tz_speller_offer(&speller, net->blobs.items[i].name);
+        return TZ_INVALID("%s has no blob '%s'%s", net->path, name, tz_speller_hint(&speller));
+    }
+    *blob = &net->blobs.items[index];
+    if ((*blob)->value)
+        return TAZZA_OK;
+    const tz_layer *cause = &net->layers.items[(*blob)->blocked_by];
+    return TZ_FAIL(cause->status, "%s", cause->problem);
+}
+
+void tz_net_fill(const tz_net *net, uint64_t seed) {
+    TZ_EACH (i, net->parameters) {
+        const tz_parameter *parameter = net->parameters.items[i];
+        tz_weight *weight = parameter->weight;
+        if (weight->state != TZ_UNSET)
+            continue;
+        tz_fill(&parameter->filler, tz_random_key_of_name(seed, parameter->name),
+                &weight->variable.tensor);
+        weight->variable.version++;
+        weight->state = TZ_FILLED;
+    }
+}

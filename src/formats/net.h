@@ -1,0 +1,85 @@
+// An imported model, whatever its format: a graph, and the names that its users know it by.
+#ifndef TAZZA_FORMATS_NET_H
+#define TAZZA_FORMATS_NET_H
+
+#include "base/map.h"
+#include "formats/filler.h"
+#include "formats/source.h"
+#include "graph/graph.h"
+
+typedef enum { TZ_UNSET, TZ_FILLED, TZ_LOADED } tz_weight_state;
+
+// A training net and its test nets share these.
+typedef struct tz_weight {
+    tz_variable variable;
+    tz_weight_state state;
+} tz_weight;
+
+typedef struct tz_parameter {
+    const char *name; // "conv1[0]"
+    int layer;        // the first that uses it
+    tz_weight *weight;
+    bool owned;
+    tz_value *value;
+    tz_filler filler;
+    float neutral;                 // a statistic's stand-in when a net is timed without weights
+    float rate_scale, decay_scale; // a rate of 0 freezes it
+    bool rate_given, decay_given;
+} tz_parameter;
+
+// What is known of a name. `value` is NULL when a problem keeps it from being computed.
+typedef struct tz_blob {
+    const char *name;
+    tz_value *value;
+    int layer;
+    int blocked_by; // the layer with that problem
+    float loss_weight;
+    bool consumed;
+} tz_blob;
+
+typedef struct tz_layer {
+    const char *name, *type, *place;
+    tz_names bottoms, tops;
+    TZ_LIST(tz_parameter *) parameters;
+    int first_node, end_node;
+    tazza_shape shape; // of its first top
+    bool built;
+    tazza_status status; // a layer that is not built has a problem, or comes after one
+    const char *problem;
+} tz_layer;
+
+typedef enum { TZ_FROM_USER, TZ_SAMPLES, TZ_LABELS, TZ_RANDOM_KEY } tz_input_role;
+
+typedef struct tz_net_input {
+    tz_input_role role;
+    int source;      // of samples and labels
+    int64_t classes; // if it is used as labels, so that timing can make some up
+} tz_net_input;
+
+// Starts zeroed. `inputs` runs parallel to the graph's inputs, and `parameters` to its variables.
+typedef struct tz_net {
+    tz_arena arena;
+    const char *name, *path;
+    tz_graph graph;
+    TZ_LIST(tz_layer) layers;
+    TZ_LIST(tz_blob) blobs;
+    TZ_LIST(tz_parameter *) parameters;
+    TZ_LIST(tz_net_input) inputs;
+    TZ_LIST(tz_source) sources;
+    TZ_LIST(int) outputs; // the blobs that nothing consumes
+    tz_value *loss;       // the weighted sum of all losses; NULL if there are none
+    tz_map layer_index, blob_index;
+} tz_net;
+
+void tz_net_free(tz_net *net);
+
+// Fails with every layer's problem, if any has one.
+tazza_status tz_net_check(const tz_net *net);
+
+// The blob of that name, which can be computed.
+tazza_status tz_net_find_blob(const tz_net *net, const char *name, const tz_blob **blob);
+
+// Gives each weight that has no values those of its filler.
+void tz_net_fill(const tz_net *net, uint64_t seed);
+
+#endif

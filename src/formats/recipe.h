@@ -1,0 +1,74 @@
+// How a model is to be trained: what a solver file says, in no framework's terms.
+#ifndef TAZZA_FORMATS_RECIPE_H
+#define TAZZA_FORMATS_RECIPE_H
+
+#include "formats/net.h"
+
+typedef enum {
+    TZ_RATE_FIXED,     // base
+    TZ_RATE_STEP,      // base gamma^floor(iteration / step_size)
+    TZ_RATE_EXP,       // base gamma^iteration
+    TZ_RATE_INV,       // base (1 + gamma iteration)^-power
+    TZ_RATE_MULTISTEP, // base gamma^(milestones passed)
+    TZ_RATE_POLY,      // base (1 - iteration / last_iteration)^power
+    TZ_RATE_SIGMOID    // base / (1 + e^(-gamma (iteration - step_size)))
+} tz_rate_policy;
+
+typedef struct tz_schedule {
+    tz_rate_policy policy;
+    const char *name;
+    float base, gamma, power;
+    int step_size, last_iteration;
+    const int64_t *milestones;
+    int milestone_count;
+} tz_schedule;
+
+typedef struct tz_optimiser {
+    float momentum, decay;
+    bool l1;
+    float clip;  // the longest that the whole gradient may be; negative for no limit
+    int batches; // whose gradients are summed for each update
+} tz_optimiser;
+
+typedef struct tz_test_plan {
+    tz_net net;
+    int batches;
+} tz_test_plan;
+
+// Starts zeroed. An interval of 0 means never.
+typedef struct tz_recipe {
+    tz_arena arena;
+    tz_net net;
+    tz_test_plan *tests;
+    int test_count;
+    tz_schedule schedule;
+    tz_optimiser optimiser;
+    tz_names weights; // files to start from
+    int64_t seed;     // negative: a fresh one
+    bool wants_gpu;
+
+    int display_interval, smoothed_losses;
+    int test_interval;
+    bool test_first, report_test_loss;
+    int snapshot_interval;
+    bool snapshot_last;
+    const char *snapshot_prefix;
+} tz_recipe;
+
+static inline void tz_recipe_free(tz_recipe *recipe) {
+    for (int i = 0; i < recipe->test_count; i++)
+        tz_net_free(&recipe->tests[i].net);
+    tz_net_free(&recipe->net);
+    tz_arena_free(&recipe->arena);
+}
+
+// Where training stands, beside the weights: what a solver state holds.
+typedef struct tz_training_state {
+    int iteration, rate_steps;
+    tz_variable *histories; // one for each parameter; without data where it is frozen
+    uint64_t seed;
+    int64_t *batches_taken; // by the training net, and then by each test net
+    int net_count;
+} tz_training_state;
+
+#endif

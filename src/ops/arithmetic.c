@@ -1,0 +1,203 @@
+#include "ops/arithmetic.h"
+
+#include <math.h>
+
+#include "ops/common.h"
+
+tz_value *tz_add_to(tz_graph *graph, tz_value *a, tz_value *b) {
+    return a ? TZ_APPLY(graph, &tz_op_add, &(bool){false}, a, b) : b;
+}
+
+int64_t tz_broadcast_index(const tazza_shape *large, const tazza_shape *small, int64_t index) {
+    int64_t place = 0, stride = 1;
+    for (int axis = small->rank - 1; axis >= 0; axis--) {
+        if (small->dims[axis] != 1)
+            place += index % large->dims[axis] * stride;
+        index /= large->dims[axis];
+        stride *= small->dims[axis];
+    }
+    return place;
+}
+
+static tazza_status check_broadcast(const tazza_shape *large, const tazza_shape *small) {
+    bool fits = small->rank == large->rank || small->rank == 0;
+    for (int axis = 0; fits && axis < small->rank; axis++)
+        fits = small->dims[axis] == 1 || small->dims[axis] == large->dims[axis];
+    if (!fits)
+        return TZ_INVALID("the shape %s does not line up with %s", TZ_SHAPE(small),
+                          TZ_SHAPE(large));
+    return TAZZA_OK;
+}
+
+static tazza_status binary_infer(const tz_call *call) {
+    if (!*(const bool *)call->attributes)
+        return tz_infer_elementwise(call);
+    call->outputs[0]->shape = call->inputs[0]->shape;
+    return check_broadcast(&call->inputs[0]->shape, &call->inputs[1]->shape);
+}
+
+static tazza_status binary_reference(const tz_call *call) {
+    const float *a = call->inputs[0]->data, *b = call->inputs[1]->data;
+    float *y = call->outputs[0]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++) {
+        const float other =
+            b[tz_broadcast_index(&call->inputs[0]->shape, &call->inputs[1]->shape, i)];
+        y[i] = call->node->op == &tz_op_add ? a[i] + other : a[i] * other;
+    }
+    return TAZZA_OK;
+}
+
+static tz_value *undo_broadcast(const tz_backward *b, tz_value *gradient) {
+    if (!*(const bool *)b->attributes)
+        return gradient;
+    return TZ_APPLY(b->graph, &tz_op_sum_to, NULL, gradient, b->inputs[1]);
+}
+
+static void add_gradient(const tz_backward *b) {
+    b->input_gradients[0] = b->output_gradients[0];
+    if (b->wanted[1])
+        b->input_gradients[1] = undo_broadcast(b, b->output_gradients[0]);
+}
+
+static void mul_gradient(const tz_backward *b) {
+    tz_value *dy = b->output_gradients[0];
+    if (b->wanted[1])
+        b->input_gradients[1] =
+            undo_broadcast(b, TZ_APPLY(b->graph, &tz_op_mul, &(bool){false}, dy, b->inputs[0]));
+    if (b->wanted[0])
+        b->input_gradients[0] = TZ_APPLY(b->graph, &tz_op_mul, b->attributes, dy, b->inputs[1]);
+}
+
+const tz_op tz_op_add = {
+    .name = "Add",
+    .attributes_size = sizeof(bool),
+    .inputs = 2,
+    .outputs = 1,
+    .overwritable = TZ_OPERANDS_FROM(0),
+    .infer = binary_infer,
+    .reference = binary_reference,
+    .gradient = add_gradient,
+};
+
+const tz_op tz_op_mul = {
+    .name = "Mul",
+    .attributes_size = sizeof(bool),
+    .inputs = 2,
+    .outputs = 1,
+    .overwritable = TZ_OPERANDS_FROM(0),
+    .infer = binary_infer,
+    .reference = binary_reference,
+    .gradient = mul_gradient,
+};
+
+static tazza_status max_reference(const tz_call *call) {
+    const float *a = call->inputs[0]->data, *b = call->inputs[1]->data;
+    float *y = call->outputs[0]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++)
+        y[i] = a[i] > b[i] || isnan(a[i]) ? a[i] : b[i];
+    return TAZZA_OK;
+}
+
+static tazza_status max_grad_reference(const tz_call *call) {
+    const float *dy = call->inputs[0]->data, *a = call->inputs[1]->data, *b = call->inputs[2]->data;
+    float *da = call->outputs[0]->data, *db = call->outputs[1]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++) {
+        da[i] = a[i] > b[i] ? dy[i] : 0;
+        db[i] = a[i] > b[i] ? 0 : dy[i];
+    }
+    return TAZZA_OK;
+}
+
+static void max_gradient(const tz_backward *b) {
+    const tz_node *both =
+        TZ_ADD(b->graph, &tz_op_max_grad, NULL, b->output_gradients[0], b->inputs[0], b->inputs[1]);
+    for (int i = 0; i < 2; i++)
+        b->input_gradients[i] = tz_output(both, i);
+}
+
+const tz_op tz_op_max = {
+    .name = "Max",
+    .inputs = 2,
+    .outputs = 1,
+    .overwritable = TZ_OPERANDS_FROM(0),
+    .infer = tz_infer_elementwise,
+    .reference = max_reference,
+    .gradient = max_gradient,
+};
+
+const tz_op tz_op_max_grad = {
+    .name = "MaxGrad",
+    .inputs = 3,
+    .outputs = 2,
+    .infer = tz_infer_elementwise,
+    .reference = max_grad_reference,
+};
+
+static tazza_status sum_to_infer(const tz_call *call) {
+    call->outputs[0]->shape = call->inputs[1] ? call->inputs[1]->shape : (tazza_shape){0};
+    return check_broadcast(&call->inputs[0]->shape, &call->outputs[0]->shape);
+}
+
+static tazza_status sum_to_reference(const tz_call *call) {
+    const float *x = call->inputs[0]->data;
+    double *sums = tz_sums_begin(call);
+    for (int64_t i = 0, count = tz_count(call->inputs[0]); i < count; i++)
+        sums[tz_broadcast_index(&call->inputs[0]->shape, &call->outputs[0]->shape, i)] += x[i];
+    return tz_sums_finish(call);
+}
+
+static void sum_to_gradient(const tz_backward *b) {
+    b->input_gradients[0] =
+        TZ_APPLY(b->graph, &tz_op_expand, NULL, b->output_gradients[0], b->inputs[0]);
+}
+
+const tz_op tz_op_sum_to = {
+    .name = "SumTo",
+    .inputs = 2,
+    .outputs = 1,
+    .optional = TZ_OPERAND(1),
+    .shape_only = TZ_OPERAND(1),
+    .sums_in_double = true,
+    .infer = sum_to_infer,
+    .reference = sum_to_reference,
+    .gradient = sum_to_gradient,
+};
+
+static tazza_status expand_infer(const tz_call *call) {
+    TZ_TRY(check_broadcast(&call->inputs[1]->shape, &call->inputs[0]->shape));
+    return tz_infer_like_last(call);
+}
+
+static tazza_status expand_reference(const tz_call *call) {
+    const float *x = call->inputs[0]->data;
+    float *y = call->outputs[0]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++)
+        y[i] = x[tz_broadcast_index(&call->outputs[0]->shape, &call->inputs[0]->shape, i)];
+    return TAZZA_OK;
+}
+
+const tz_op tz_op_expand = {
+    .name = "Expand",
+    .inputs = 2,
+    .outputs = 1,
+    .shape_only = TZ_OPERAND(1),
+    .infer = expand_infer,
+    .reference = expand_reference,
+};
+
+static tazza_status fill_reference(const tz_call *call) {
+    float *y = call->outputs[0]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++)
+        y[i] = *(const float *)call->attributes;
+    return TAZZA_OK;
+}
+
+const tz_op tz_op_fill = {
+    .name = "Fill",
+    .attributes_size = sizeof(float),
+    .inputs = 1,
+    .outputs = 1,
+    .shape_only = TZ_OPERAND(0),
+    .infer = tz_infer_like_last,
+    .reference = fill_reference,
+};

@@ -1,0 +1,25 @@
+// Arithmetic on two tensors, and the sums and repetitions that broadcasting brings with it.
+#ifndef TAZZA_OPS_ARITHMETIC_H
+#define TAZZA_OPS_ARITHMETIC_H
+
+#include "graph/graph.h"
+
+// The attribute of these two is a bool. If it is set, b has the rank of a and is repeated along
+// its dimensions of 1; otherwise the shapes must be the same.
+extern const tz_op tz_op_add; // (a, b; broadcast)
+extern const tz_op tz_op_mul; // (a, b; broadcast)
+
+extern const tz_op tz_op_max;      // (a, b); b wins a tie
+extern const tz_op tz_op_max_grad; // (dy, a, b) -> da, db
+
+extern const tz_op tz_op_sum_to; // (x, shape?) -> x summed down to that shape, or to a scalar
+extern const tz_op tz_op_expand; // (x, shape) -> x repeated up to that shape
+extern const tz_op tz_op_fill;   // (shape; a float) -> that value everywhere
+
+// a + b for equal shapes, where a may be NULL for "nothing yet".
+tz_value *tz_add_to(tz_graph *graph, tz_value *a, tz_value *b);
+
+// The place in `small` of element `index` of `large`, to which it broadcasts.
+int64_t tz_broadcast_index(const tazza_shape *large, const tazza_shape *small, int64_t index);
+
+#endif

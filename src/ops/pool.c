@@ -1,0 +1,162 @@
+#include "ops/pool.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "ops/common.h"
+
+static int64_t pooled_size(const tz_pool_attributes *pool, int axis, int64_t size) {
+    if (pool->global)
+        return 1;
+    const int64_t stride = pool->stride[axis];
+    const int64_t slack =
+        size + pool->pad_before[axis] + pool->pad_after[axis] - pool->kernel[axis];
+    const int64_t rounded = slack + (pool->rounding == TZ_ROUND_DOWN ? 0 : stride - 1);
+    if (rounded < 0)
+        return 0;
+    const int64_t last = rounded / stride;
+    const bool outside = last * stride >= size + pool->pad_before[axis];
+    return pool->rounding == TZ_ROUND_UP_INSIDE && outside ? last : last + 1;
+}
+
+static tazza_status infer(const tz_call *call) {
+    const tz_pool_attributes *pool = call->attributes;
+    tazza_shape shape = call->inputs[0]->shape;
+    if (shape.rank != 4)
+        return TZ_INVALID("pooling needs an input of 4 axes, not %s", TZ_SHAPE(&shape));
+    for (int axis = 0; axis < 2; axis++) {
+        shape.dims[2 + axis] = pooled_size(pool, axis, shape.dims[2 + axis]);
+        if (shape.dims[2 + axis] < 1)
+            return TZ_INVALID("the %dx%d kernel is larger than the input %s", pool->kernel[0],
+                              pool->kernel[1], TZ_SHAPE(&call->inputs[0]->shape));
+    }
+    call->outputs[0]->shape = shape;
+    if (call->node->op == &tz_op_max_pool) {
+        call->outputs[1]->shape = shape;
+        call->outputs[1]->dtype = TZ_I32;
+    }
+    return TAZZA_OK;
+}
+
+// The window of element `index` of the pooled tensor.
+typedef struct window {
+    int64_t plane, width; // where its plane starts in the large tensor, and how wide that is
+    tz_pool_span rows, columns;
+    double area;
+} window;
+
+static window window_of(const tz_call *call, const tz_tensor *large, const tz_tensor *pooled,
+                        int64_t index) {
+    const int64_t *in = large->shape.dims, *out = pooled->shape.dims;
+    window w = {.plane = index / (out[2] * out[3]) * in[2] * in[3], .width = in[3]};
+    w.rows = tz_pool_span_at(call->attributes, 0, (int)in[2], (int)(index / out[3] % out[2]));
+    w.columns = tz_pool_span_at(call->attributes, 1, (int)in[3], (int)(index % out[3]));
+    w.area = (double)w.rows.divisor * w.columns.divisor;
+    return w;
+}
+
+static tazza_status max_reference(const tz_call *call) {
+    const float *x = call->inputs[0]->data;
+    float *y = call->outputs[0]->data;
+    int32_t *winners = call->outputs[1]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++) {
+        const window w = window_of(call, call->inputs[0], call->outputs[0], i);
+        int64_t winner = -1;
+        y[i] = -FLT_MAX;
+        for (int row = w.rows.begin; row < w.rows.end; row++) {
+            for (int column = w.columns.begin; column < w.columns.end; column++) {
+                const float value = x[w.plane + row * w.width + column];
+                if (value > y[i] || isnan(value)) {
+                    y[i] = value;
+                    winner = row * w.width + column;
+                }
+            }
+        }
+        if (winners)
+            winners[i] = (int32_t)winner;
+    }
+    return TAZZA_OK;
+}
+
+static tazza_status max_grad_reference(const tz_call *call) {
+    const float *dy = call->inputs[0]->data;
+    const int32_t *winners = call->inputs[1]->data;
+    double *dx = tz_sums_begin(call);
+    for (int64_t i = 0, count = tz_count(call->inputs[0]); i < count; i++)
+        if (winners[i] >= 0)
+            dx[window_of(call, call->outputs[0], call->inputs[0], i).plane + winners[i]] += dy[i];
+    return tz_sums_finish(call);
+}
+
+static tazza_status average_reference(const tz_call *call) {
+    const bool forward = call->node->op == &tz_op_average_pool;
+    const tz_tensor *large = forward ? call->inputs[0] : call->outputs[0];
+    const tz_tensor *pooled = forward ? call->outputs[0] : call->inputs[0];
+    const float *source = call->inputs[0]->data;
+    double *sums = tz_sums_begin(call);
+    for (int64_t i = 0, count = tz_count(pooled); i < count; i++) {
+        const window w = window_of(call, large, pooled, i);
+        for (int row = w.rows.begin; row < w.rows.end; row++) {
+            for (int column = w.columns.begin; column < w.columns.end; column++) {
+                const int64_t at = w.plane + row * w.width + column;
+                sums[forward ? i : at] += source[forward ? at : i] / w.area;
+            }
+        }
+    }
+    return tz_sums_finish(call);
+}
+
+static void max_gradient(const tz_backward *b) {
+    b->input_gradients[0] = TZ_APPLY(b->graph, &tz_op_max_pool_grad, b->attributes,
+                                     b->output_gradients[0], b->outputs[1], b->inputs[0]);
+}
+
+static void average_gradient(const tz_backward *b) {
+    b->input_gradients[0] = TZ_APPLY(b->graph, &tz_op_average_pool_grad, b->attributes,
+                                     b->output_gradients[0], b->inputs[0]);
+}
+
+const tz_op tz_op_max_pool = {
+    .name = "MaxPool",
+    .attributes_size = sizeof(tz_pool_attributes),
+    .inputs = 1,
+    .outputs = 2,
+    .skippable = TZ_OPERAND(1),
+    .infer = infer,
+    .reference = max_reference,
+    .gradient = max_gradient,
+};
+
+const tz_op tz_op_max_pool_grad = {
+    .name = "MaxPoolGrad",
+    .attributes_size = sizeof(tz_pool_attributes),
+    .inputs = 3,
+    .outputs = 1,
+    .integer = TZ_OPERAND(1),
+    .shape_only = TZ_OPERAND(2),
+    .sums_in_double = true,
+    .infer = tz_infer_like_last,
+    .reference = max_grad_reference,
+};
+
+const tz_op tz_op_average_pool = {
+    .name = "AveragePool",
+    .attributes_size = sizeof(tz_pool_attributes),
+    .inputs = 1,
+    .outputs = 1,
+    .sums_in_double = true,
+    .infer = infer,
+    .reference = average_reference,
+    .gradient = average_gradient,
+};
+
+const tz_op tz_op_average_pool_grad = {
+    .name = "AveragePoolGrad",
+    .attributes_size = sizeof(tz_pool_attributes),
+    .inputs = 2,
+    .outputs = 1,
+    .shape_only = TZ_OPERAND(1),
+    .sums_in_double = true,
+    .infer = tz_infer_like_last,
+    .reference = average_reference,
+};

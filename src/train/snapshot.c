@@ -1,0 +1,84 @@
+#include "train/snapshot.h"
+
+#include "base/text.h"
+#include "formats/caffe/caffe.h"
+#include "train/diagnose.h"
+
+tazza_status tz_snapshot_load_weights(tz_trainer *trainer, const char *path) {
+    TZ_TRY(tz_caffe_read_weights(path, trainer->nets, trainer->state.net_count));
+    trainer->has_weights = true;
+    return TAZZA_OK;
+}
+
+// A state names its weights from the folder where training ran. A file of that name beside the
+// state is its true partner, even after both have been moved or copied.
+static const char *find_weights(tz_arena *arena, const char *state_path, const char *named) {
+    const char *beside =
+        tz_arena_format(arena, "%s/%s", tz_path_folder(arena, state_path), tz_path_name(named));
+    return tz_path_probe(beside, NULL) == TZ_PATH_FILE ? beside : named;
+}
+
+static tazza_status resume(tz_trainer *trainer, tz_arena *arena, const char *state_path) {
+    const char *named = NULL;
+    TZ_TRY(tz_caffe_read_state(arena, state_path, &trainer->recipe.net, &trainer->state, &named));
+    if (!named)
+        return TZ_INVALID("%s names no weights to resume from", state_path);
+    const tazza_status status =
+        tz_snapshot_load_weights(trainer, find_weights(arena, state_path, named));
+    return tz_error_in(status, tz_arena_format(arena, "the weights of %s", state_path));
+}
+
+tazza_status tz_snapshot_resume(tz_trainer *trainer, const char *state_path) {
+    tz_arena arena = {0};
+    const tazza_status status = resume(trainer, &arena, state_path);
+    tz_arena_free(&arena);
+    return status;
+}
+
+static void note_fresh_layers(const tz_trainer *trainer) {
+    const tz_net *net = &trainer->recipe.net;
+    tz_message names = {0};
+    TZ_EACH (i, net->layers) {
+        const tz_layer *layer = &net->layers.items[i];
+        if (layer->parameters.count && layer->parameters.items[0]->weight->state != TZ_LOADED)
+            tz_message_add(&names, "%s%s", names.length ? ", " : "", layer->name);
+    }
+    if (names.length)
+        tz_note(trainer->notes, "these layers got no weights, and start from their fillers: %s",
+                names.text);
+}
+
+tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
+    tz_recipe *recipe = &trainer->recipe;
+    const int lists = trainer->has_weights ? 0 : recipe->weights.count;
+    for (int i = 0; i < lists; i++) {
+        const tz_names paths = tz_split(&recipe->arena, recipe->weights.items[i], ',');
+        TZ_EACH (j, paths)
+            TZ_TRY(tz_snapshot_load_weights(trainer, paths.items[j]));
+    }
+    if (trainer->has_weights)
+        note_fresh_layers(trainer);
+    for (int n = 0; n < trainer->state.net_count; n++)
+        tz_net_fill(trainer->nets[n], trainer->state.seed);
+    if (!recipe->snapshot_last && recipe->snapshot_interval == 0)
+        return TAZZA_OK;
+    return tz_error_in(tz_folder_prepare(tz_path_folder(&recipe->arena, recipe->snapshot_prefix)),
+                       "snapshot_prefix");
+}
+
+tazza_status tz_snapshot_write(const tz_trainer *trainer, tz_arena *arena,
+                               const char **weights_path, const char **state_path) {
+    const tz_recipe *recipe = &trainer->recipe;
+    const int iteration = trainer->state.iteration;
+    *weights_path =
+        tz_arena_format(arena, "%s_iter_%d.caffemodel", recipe->snapshot_prefix, iteration);
+    *state_path =
+        tz_arena_format(arena, "%s_iter_%d.solverstate", recipe->snapshot_prefix, iteration);
+    TZ_TRY(tz_arena_status(arena));
+    TZ_TRY(
+        tz_error_in(tz_check_weights(&recipe->net),
+                    tz_arena_format(arena, "no snapshot of iteration %d is written", iteration)));
+    TZ_TRY(tz_folder_prepare(tz_path_folder(arena, recipe->snapshot_prefix)));
+    TZ_TRY(tz_caffe_write_weights(*weights_path, &recipe->net));
+    return tz_caffe_write_state(*state_path, &recipe->net, &trainer->state, *weights_path);
+}

@@ -1,0 +1,213 @@
+#include "train/trainer.h"
+
+#include "base/random.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "train/schedule.h"
+#include "train/snapshot.h"
+
+static tazza_status check_fed(const tz_net *net) {
+    TZ_EACH (i, net->inputs)
+        if (net->inputs.items[i].role == TZ_FROM_USER)
+            return TZ_INVALID("%s: nothing feeds the input '%s'; a solver needs Data layers",
+                              net->path, net->graph.inputs.items[i]->name);
+    return TAZZA_OK;
+}
+
+tazza_status tz_trainer_open(tz_trainer *trainer, const tz_notes *notes) {
+    tz_recipe *recipe = &trainer->recipe;
+    tz_training_state *state = &trainer->state;
+    trainer->notes = notes;
+    state->seed = recipe->seed >= 0 ? (uint64_t)recipe->seed : tz_fresh_seed();
+    state->net_count = 1 + recipe->test_count;
+    state->batches_taken = TZ_NEW(&recipe->arena, int64_t, state->net_count);
+    trainer->nets = TZ_NEW(&recipe->arena, const tz_net *, state->net_count);
+    TZ_TRY(tz_arena_status(&recipe->arena));
+    for (int n = 0; n < state->net_count; n++) {
+        trainer->nets[n] = n == 0 ? &recipe->net : &recipe->tests[n - 1].net;
+        TZ_TRY(check_fed(trainer->nets[n]));
+    }
+    if (!recipe->net.loss)
+        return TZ_INVALID("%s has no loss in the TRAIN phase, so there is nothing to learn from",
+                          recipe->net.path);
+    return tz_parameter_states_new(&recipe->arena, &recipe->net, &state->histories);
+}
+
+void tz_trainer_close(tz_trainer *trainer) {
+    tz_parameter_states_free(&trainer->recipe.net, trainer->state.histories);
+    tz_recipe_free(&trainer->recipe);
+}
+
+// What exists only during a run.
+typedef struct loop {
+    tz_arena arena;
+    tz_trainer *trainer;
+    const tz_machine *machine;
+    const tz_listener *listener;
+    tz_learner learner;
+    tz_session *tests;
+    TZ_LIST(float) losses; // the latest, as a ring
+    double loss_sum;
+    int64_t losses_seen;
+    int saved_iteration;
+    tazza_action action; // asked for and not yet done
+} loop;
+
+static tazza_event event_of(const loop *l) {
+    const tz_recipe *recipe = &l->trainer->recipe;
+    return (tazza_event){.iteration = l->trainer->state.iteration,
+                         .last_iteration = recipe->schedule.last_iteration,
+                         .samples = tz_batch_size(&recipe->net) * recipe->optimiser.batches,
+                         .display_interval = recipe->display_interval,
+                         .name = recipe->net.name,
+                         .policy = recipe->schedule.name};
+}
+
+static bool is_due(const loop *l, int interval) {
+    return interval > 0 && l->trainer->state.iteration % interval == 0;
+}
+
+static float smooth(loop *l, float loss) {
+    const int window = l->trainer->recipe.smoothed_losses;
+    if (l->losses.count < window) {
+        TZ_PUSH(&l->arena, l->losses, loss);
+    } else {
+        l->loss_sum -= l->losses.items[l->losses_seen % window];
+        l->losses.items[l->losses_seen % window] = loss;
+    }
+    l->losses_seen++;
+    l->loss_sum = (window == 1 ? 0 : l->loss_sum) + loss;
+    return (float)(l->loss_sum / l->losses.count);
+}
+
+static void resume_session(const loop *l, tz_session *session, int net) {
+    session->seed = tz_random_key(l->trainer->state.seed, (uint64_t)net + 1);
+    session->batches_taken = l->trainer->state.batches_taken[net];
+}
+
+static tazza_status open_forward(loop *l, tz_session *session, int net) {
+    tz_session_request request = {l->trainer->nets[net], .with_loss = true};
+    TZ_TRY(tz_natural_outputs(&l->arena, request.net, &request.blobs));
+    resume_session(l, session, net);
+    return tz_session_open(session, l->machine, &request);
+}
+
+static tazza_status snapshot(loop *l) {
+    if (l->saved_iteration == l->trainer->state.iteration)
+        return TAZZA_OK;
+    tz_arena arena = {0};
+    tazza_event event = event_of(l);
+    const tazza_status status =
+        tz_snapshot_write(l->trainer, &arena, &event.weights_path, &event.state_path);
+    if (status == TAZZA_OK)
+        tz_tell(l->listener, TAZZA_EVENT_SNAPSHOT, event);
+    l->saved_iteration = l->trainer->state.iteration;
+    tz_arena_free(&arena);
+    return status;
+}
+
+// A snapshot records the tests' data as it stood before them, since a resumed run repeats them.
+static tazza_status test_all(loop *l) {
+    const tz_recipe *recipe = &l->trainer->recipe;
+    for (int t = 0; t < recipe->test_count && l->action != TAZZA_STOP; t++) {
+        tazza_event about = event_of(l);
+        about.test_net = t;
+        about.batches = recipe->tests[t].batches;
+        about.display = recipe->report_test_loss;
+        TZ_TRY(tz_evaluate(&l->tests[t], l->listener, about, &l->action));
+    }
+    return TAZZA_OK;
+}
+
+static tazza_status step(loop *l) {
+    const tz_recipe *recipe = &l->trainer->recipe;
+    tz_training_state *state = &l->trainer->state;
+    const tz_session *session = &l->learner.session;
+    tazza_event event = event_of(l);
+    event.rate = tz_schedule_rate(&recipe->schedule, state->iteration, &state->rate_steps);
+    const tazza_status status = tz_learner_step(&l->learner, event.rate, NULL, &event.loss);
+    if (status != TAZZA_OK)
+        return TZ_FAIL(status, "iteration %d: %s", state->iteration, tz_error_message());
+    event.loss = smooth(l, event.loss);
+    event.display = is_due(l, recipe->display_interval);
+    event.scores = session->scores;
+    event.score_count = session->blobs.count;
+    l->action = (tazza_action)tz_max(l->action, tz_tell(l->listener, TAZZA_EVENT_STEP, event));
+    state->iteration++;
+    for (int n = 0; n < state->net_count; n++)
+        state->batches_taken[n] = n == 0 ? session->batches_taken : l->tests[n - 1].batches_taken;
+    return tz_arena_status(&l->arena);
+}
+
+static tazza_status iterate(loop *l) {
+    const tz_recipe *recipe = &l->trainer->recipe;
+    if (is_due(l, recipe->test_interval) && (l->trainer->state.iteration > 0 || recipe->test_first))
+        TZ_TRY(test_all(l));
+    if (l->action == TAZZA_STOP)
+        return TAZZA_OK;
+    TZ_TRY(step(l));
+    if (is_due(l, recipe->snapshot_interval) || l->action == TAZZA_SNAPSHOT)
+        TZ_TRY(snapshot(l));
+    l->action = l->action == TAZZA_STOP ? TAZZA_STOP : TAZZA_CONTINUE;
+    return TAZZA_OK;
+}
+
+static tazza_status show_final_loss(loop *l) {
+    tz_learner_close(&l->learner);
+    tz_session *session = &l->learner.session;
+    TZ_TRY(open_forward(l, session, 0));
+    TZ_TRY(tz_session_run(session, NULL));
+    tazza_event event = event_of(l);
+    event.loss = smooth(l, tz_session_loss(session));
+    event.display = true;
+    tz_tell(l->listener, TAZZA_EVENT_FINAL_LOSS, event);
+    return TAZZA_OK;
+}
+
+static tazza_status conclude(loop *l) {
+    const tz_recipe *recipe = &l->trainer->recipe;
+    if (recipe->snapshot_last)
+        TZ_TRY(snapshot(l));
+    if (l->action != TAZZA_STOP && is_due(l, recipe->display_interval))
+        TZ_TRY(show_final_loss(l));
+    if (is_due(l, recipe->test_interval))
+        TZ_TRY(test_all(l));
+    if (l->action != TAZZA_CONTINUE)
+        TZ_TRY(snapshot(l));
+    tazza_event event = event_of(l);
+    event.stopped = l->action == TAZZA_STOP;
+    tz_tell(l->listener, TAZZA_EVENT_END, event);
+    return TAZZA_OK;
+}
+
+static tazza_status run(loop *l) {
+    tz_trainer *trainer = l->trainer;
+    const tz_recipe *recipe = &trainer->recipe;
+    if (recipe->wants_gpu)
+        tz_note(trainer->notes,
+                "solver_mode is GPU, but there is none to use; training on the CPU");
+    TZ_TRY(tz_snapshot_prepare(trainer));
+    resume_session(l, &l->learner.session, 0);
+    TZ_TRY(tz_learner_open(&l->learner, l->machine, &recipe->net, &recipe->optimiser,
+                           trainer->state.histories));
+    l->tests = TZ_NEW(&l->arena, tz_session, recipe->test_count);
+    TZ_TRY(tz_arena_status(&l->arena));
+    for (int t = 0; t < recipe->test_count; t++)
+        TZ_TRY(open_forward(l, &l->tests[t], t + 1));
+
+    tz_tell(l->listener, TAZZA_EVENT_START, event_of(l));
+    while (trainer->state.iteration < recipe->schedule.last_iteration && l->action != TAZZA_STOP)
+        TZ_TRY(iterate(l));
+    return conclude(l);
+}
+
+tazza_status tz_trainer_run(tz_trainer *trainer, const tz_machine *machine,
+                            const tz_listener *listener) {
+    loop l = {.trainer = trainer, .machine = machine, .listener = listener, .saved_iteration = -1};
+    const tazza_status status = run(&l);
+    for (int t = 0; l.tests && t < trainer->recipe.test_count; t++)
+        tz_session_close(&l.tests[t]);
+    tz_learner_close(&l.learner);
+    tz_arena_free(&l.arena);
+    return status;
+}
