@@ -12,6 +12,7 @@
 #include "ops/classify.h"
 #include "ops/conv.h"
 #include "ops/gemm.h"
+#include "ops/pool.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
 #include "ops/unary.h"

@@ -4,9 +4,9 @@
 #ifndef TAZZA_CPU_ROUTINES_H
 #define TAZZA_CPU_ROUTINES_H
 
+#include "cpu/lookahead.h"
 #include "graph/epilogue.h"
 #include "ops/dropout.h"
-#include "ops/pool.h"
 #include "ops/update.h"
 
 // Where a stretch of a product's depth starts in each row of a, and in each panel of b.
@@ -34,6 +34,12 @@ typedef struct tz_product {
     float *c;
     const int32_t *c_rows;
     int64_t c_row_stride;
+
+    // So many products like this, in order. 0 stands for 1.
+    int batches;
+    int64_t a_batch_stride, b_batch_stride, c_batch_stride;
+
+    tz_lookahead *ahead; // may be NULL
 } tz_product;
 
 typedef void tz_product_routine(const tz_product *product);
@@ -84,7 +90,13 @@ typedef struct tz_winograd {
     int64_t row_stride, pixel_stride;
     float *planes; // rows can be read and written up to a whole number of vectors
     int64_t plane_stride, tile_stride;
+    tz_lookahead *ahead; // may be NULL
 } tz_winograd;
+
+// The vector operations, with their loads and stores, of transforming one vector of a tile.
+static inline int tz_winograd_cost(int side) {
+    return side * side * (side + 2);
+}
 
 // Image to planes, for side x side tiles of input. It reads whole vectors of channels.
 typedef void tz_winograd_spread_routine(const tz_winograd *job);
@@ -93,20 +105,26 @@ typedef void tz_winograd_evaluate_routine(const tz_winograd *job);
 // Planes to image, for the output and for the filters' gradient.
 typedef void tz_winograd_interpolate_routine(const tz_winograd *job);
 
-// Channels-last pooling of one image.
+// The source pixels along one axis that one target pixel draws on: in the forward pass its window,
+// and in the backward pass the windows that cover it.
+typedef struct tz_reach {
+    int begin, end;
+} tz_reach;
+
+// Channels-last pooling of one image, forward or backward.
 typedef struct tz_pooling {
-    const tz_pool_attributes *window;
-    bool maximum;
-    int large[2], pooled[2];
+    bool maximum, backward;
+    const tz_reach *reaches[2]; // by the target's row, and by its column
+    const float *shares[2];     // of an average: by the pooled image's row, and by its column
+    int source_width, target_width;
     int64_t channels;
     const float *source;
     float *target;
     float *winners; // the bits of int32s; may be NULL in the forward pass
 } tz_pooling;
 
-// Each fills one row of its target.
+// Fills one row of the target.
 typedef void tz_pool_routine(const tz_pooling *job, int row);
-typedef void tz_unpool_routine(const tz_pooling *job, int row);
 
 typedef enum {
     TZ_MAP_ADD,        // a + b
@@ -150,7 +168,7 @@ typedef double tz_exercise_routine(int64_t rounds);
 // clang-format off
 #define TZ_ROUTINES(X)                                                                             \
     X(product) X(depthwise) X(depthwise_taps) X(finish) X(transpose) X(copy_rows)                  \
-    X(winograd_spread) X(winograd_evaluate) X(winograd_interpolate) X(pool) X(unpool)              \
+    X(winograd_spread) X(winograd_evaluate) X(winograd_interpolate) X(pool)              \
     X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(sgd) X(exercise)
 // clang-format on
 

@@ -61,6 +61,15 @@ const float *tz_band_fetch(const tz_bands *b, tz_band band, const float *source,
     return buffer;
 }
 
+tz_range tz_band_source(const tz_bands *b, tz_band band) {
+    const int64_t row = (int64_t)b->width * b->channels, image = row * b->height;
+    const int64_t top = b->top + (int64_t)band.strip * b->advance;
+    const int64_t first = tz_min(tz_max(top, 0), b->height);
+    const int64_t end = tz_min(tz_max(top + rows_read(b, band.strips), first), b->height);
+    return (tz_range){band.image * image + first * row,
+                      (band.image + band.images - 1) * image + end * row};
+}
+
 tz_range tz_band_pixels(tz_band band, int height, int width, int advance) {
     const int64_t first = (int64_t)band.image * height + (int64_t)band.strip * advance;
     const int64_t end = (int64_t)(band.image + band.images - 1) * height +

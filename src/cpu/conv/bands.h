@@ -36,6 +36,9 @@ bool tz_next_band(const tz_bands *bands, tz_range *remaining, tz_band *band);
 // The band's first pixel, in `buffer` if it is copied and otherwise in `source`.
 const float *tz_band_fetch(const tz_bands *bands, tz_band band, const float *source, float *buffer);
 
+// The floats of the source that the band reads.
+tz_range tz_band_source(const tz_bands *bands, tz_band band);
+
 // The band's pixels in a result of `height` x `width` that gains `advance` rows with each strip.
 tz_range tz_band_pixels(tz_band band, int height, int width, int advance);
 

@@ -31,18 +31,12 @@ double tz_conv_traffic_cost(const tz_conv *conv, int64_t buffer_floats) {
 }
 
 void tz_conv_share(tz_conv *conv, int threads, double cell, double strip, double panel) {
-    const tz_grid_costs costs = {.rows = (int64_t)conv->bands.images * conv->bands.strips,
-                                 .columns = conv->filters.panels,
-                                 .cell = cell,
-                                 .row = strip,
-                                 .column = panel};
-    conv->grid = tz_grid_choose(&costs, threads);
-}
-
-void tz_conv_claim_parts(tz_conv *conv, tz_kernel *kernel) {
-    conv->first_part =
-        tz_claim(&conv->scratch_floats, tz_grid_parts(&conv->grid) * conv->part_floats);
-    kernel->scratch_bytes = conv->scratch_floats * (int64_t)sizeof(float);
+    conv->costs = (tz_grid_costs){.rows = (int64_t)conv->bands.images * conv->bands.strips,
+                                  .columns = conv->filters.panels,
+                                  .cell = cell,
+                                  .row = strip,
+                                  .column = panel};
+    conv->grid = tz_grid_choose(&conv->costs, threads);
 }
 
 void tz_bind_conv(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
@@ -59,7 +53,6 @@ void tz_bind_conv(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kerne
             winograd = true;
         }
     }
-    best.scratch_floats = tz_epilogue_scratch(binding->call, tz_grid_parts(&best.grid));
     tz_claim(&best.part_floats, best.bands.buffer_floats);
     if (winograd)
         tz_winograd_bind(&best, binding, kernel);

@@ -18,23 +18,68 @@ typedef struct tz_conv {
     tz_filters filters;
     tz_bands bands;
     int result_height, result_width, result_channels;
+    int result_advance; // its rows for each strip
     bool constant_weights;
 
     tz_grid grid; // its rows are strips and its columns are panels
+    tz_grid_costs costs;
+
+    // Set by the algorithm when it is bound. `part` gets a tz_fused_job. `pack_block` fills a block
+    // of filters, given where the first panel would be.
+    tz_task *part;
+    void (*pack_block)(const tz_call *call, int part, int64_t number, float *packed);
+    int64_t packed_panel_floats;
 
     // The layout of the scratch, in floats. Each part has its own stretch, the band first.
-    int64_t scratch_floats, first_part, part_floats;
+    int64_t first_part, part_floats;
+    int64_t own_filters;                // in that stretch, if the part packs for itself
+    int64_t gradients, gradient_floats; // a copy for each row of the grid
 } tz_conv;
 
 // Chooses the grid from the cost, in vector operations, of one strip with one panel, of preparing
 // one strip, and of one pass over one panel's packed filters.
 void tz_conv_share(tz_conv *conv, int threads, double cell, double strip, double panel);
 
-// Lays out the scratch once `part_floats` is known, and fills in the kernel's size for it.
-void tz_conv_claim_parts(tz_conv *conv, tz_kernel *kernel);
+// Lays out the rest of the scratch and fills in the kernel. `conv` is the first member of the
+// algorithm's state, which has `state_size` bytes.
+void tz_conv_complete(tz_conv *conv, size_t state_size, const tz_binding *binding,
+                      tz_kernel *kernel);
 
 static inline float *tz_conv_part_scratch(const tz_conv *conv, const tz_call *call, int part) {
     return (float *)call->scratch + conv->first_part + part * conv->part_floats;
+}
+
+static inline int64_t tz_conv_part_panels(const tz_conv *conv) {
+    return tz_ceil_div(conv->filters.panels, conv->grid.column_parts);
+}
+
+// Where the first panel would be, of packed filters in which the part's own panels are ready.
+float *tz_conv_filters(const tz_conv *conv, const tz_call *call, int part);
+
+// A part's way through its bands.
+typedef struct tz_conv_walk {
+    const tz_fused_job *job;
+    int part;
+    tz_range panels, columns, remaining_strips;
+
+    // Of the present band.
+    tz_band band;
+    bool first;
+    const float *source;
+    tz_range pixels;
+    float *result; // its first pixel
+    tz_lookahead ahead;
+} tz_conv_walk;
+
+tz_conv_walk tz_conv_walk_of(const tz_fused_job *job, int part);
+
+// Runs the epilogue on the band before, and fetches the next. False at the end.
+bool tz_conv_walk_on(tz_conv_walk *walk);
+
+// Where the part leaves its panels of the weights' gradient, as packed taps.
+static inline float *tz_conv_gradient(const tz_conv *conv, const tz_call *call, int part) {
+    return (float *)call->scratch + conv->gradients +
+           tz_grid_row_part(&conv->grid, part) * conv->gradient_floats;
 }
 
 static inline int64_t tz_vectors(const tz_conv *conv, int64_t floats) {

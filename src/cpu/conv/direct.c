@@ -56,6 +56,7 @@ void tz_direct_plan(tz_conv *conv, int threads) {
     b->left = (int)columns.begin;
     b->strips = phase_size(&down, 0);
     b->advance = down.source_step;
+    conv->result_advance = down.result_step;
     b->strip_rows = (int)(rows.end - rows.begin);
     const int64_t pixels = phase_size(&across, 0);
     b->strip_columns = (int)((pixels - 1) * across.source_step + columns.end - columns.begin);
@@ -87,37 +88,30 @@ typedef struct phase {
 typedef struct direct {
     tz_conv conv;
     phase *phases;
-    int phase_count, run_length, result_advance;
+    int phase_count, run_length;
 } direct;
 
-static void pack_part(const void *job, int part, int parts) {
-    const tz_call *call = job;
+static void pack_block(const tz_call *call, int part, int64_t number, float *packed) {
+    (void)part;
     const tz_filters *f = &((const direct *)call->state)->conv.filters;
-    const tz_range blocks = tz_share(tz_filter_blocks(f), part, parts);
-    for (int64_t number = blocks.begin; number < blocks.end; number++) {
-        const tz_filter_block block =
-            tz_filter_block_at(f, number, call->packed, f->taps, tz_tap_floats(f));
-        tz_filters_pack(f, call->inputs[1]->data, &block);
-    }
+    const tz_filter_block block = tz_filter_block_at(f, number, packed, f->taps, tz_tap_floats(f));
+    tz_filters_pack(f, call->inputs[1]->data, &block);
 }
 
-static void pack(const tz_call *call) {
-    tz_run_parts(call, tz_count(call->inputs[1]), pack_part);
-}
-
-static void convolve_band(const tz_call *call, tz_band band, const float *source, float *result,
-                          int64_t panel) {
-    const direct *d = call->state;
+static void convolve_band(tz_conv_walk *walk, const float *filters, int64_t panel) {
+    const direct *d = walk->job->call->state;
+    const tz_band band = walk->band;
     const tz_filters *f = &d->conv.filters;
     const tz_range columns = tz_panel_columns(f, (tz_range){panel, panel + 1});
     tz_product product = {.columns = (int)(columns.end - columns.begin),
                           .run_length = d->run_length,
-                          .a = source + tz_panel_source(f, panel),
+                          .a = walk->source + tz_panel_source(f, panel),
                           .a_step = 1,
-                          .b = (const float *)call->packed + panel * f->taps * tz_tap_floats(f),
+                          .b = filters + panel * d->conv.packed_panel_floats,
                           .panel = f->panel,
                           .b_step = f->panel,
-                          .c = result + columns.begin};
+                          .c = walk->result + columns.begin,
+                          .ahead = &walk->ahead};
     for (const phase *p = d->phases; p < d->phases + d->phase_count; p++) {
         product.rows = band.images * (int)tz_min(band.strips, p->strips - band.strip) * p->pixels;
         product.runs = p->runs;
@@ -129,29 +123,13 @@ static void convolve_band(const tz_call *call, tz_band band, const float *source
     }
 }
 
-static void convolve_part(const void *argument, int part, int parts) {
+static void convolve_part(const void *job, int part, int parts) {
     (void)parts;
-    const tz_fused_job *job = argument;
-    const tz_call *call = job->call;
-    const direct *d = call->state;
-    const tz_conv *conv = &d->conv;
-    const tz_range panels = tz_grid_columns(&conv->grid, part);
-    tz_range strips = tz_grid_rows(&conv->grid, part);
-    for (tz_band band; tz_next_band(&conv->bands, &strips, &band);) {
-        const float *source = tz_band_fetch(&conv->bands, band, call->inputs[0]->data,
-                                            tz_conv_part_scratch(conv, call, part));
-        const tz_range pixels =
-            tz_band_pixels(band, conv->result_height, conv->result_width, d->result_advance);
-        float *result = tz_floats(call->outputs[0]) + pixels.begin * conv->result_channels;
-        for (int64_t panel = panels.begin; panel < panels.end; panel++)
-            convolve_band(call, band, source, result, panel);
-        tz_finish_rows(job, part, pixels, tz_panel_columns(&conv->filters, panels));
-    }
-}
-
-static tazza_status run(const tz_call *call) {
-    const tz_conv *conv = &((const direct *)call->state)->conv;
-    return tz_run_fused(call, conv->cpu->routines, tz_grid_parts(&conv->grid), convolve_part);
+    tz_conv_walk walk = tz_conv_walk_of(job, part);
+    const float *filters = tz_conv_filters(walk.job->call->state, walk.job->call, part);
+    while (tz_conv_walk_on(&walk))
+        for (int64_t panel = walk.panels.begin; panel < walk.panels.end; panel++)
+            convolve_band(&walk, filters, panel);
 }
 
 // One run covers `merged` taps of a row.
@@ -196,8 +174,7 @@ void tz_direct_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *k
     const int merged = adjacent ? axes[1].kernel : 1;
     direct d = {.conv = *conv,
                 .phase_count = axes[0].phases * axes[1].phases,
-                .run_length = merged * f->depth,
-                .result_advance = axes[0].result_step};
+                .run_length = merged * f->depth};
     d.phases = TZ_NEW(binding->arena, phase, d.phase_count);
     tz_run *runs = TZ_NEW(binding->arena, tz_run, f->taps); // each tap reaches one phase at most
     for (int i = 0; i < d.phase_count && d.phases && runs; i++) {
@@ -214,11 +191,9 @@ void tz_direct_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *k
         list_runs(conv, axes, at, merged, p);
         runs += p->run_count;
     }
-    *kernel = (tz_kernel){.name = f->depthwise ? "depthwise" : "direct",
-                          .run = run,
-                          .pack = pack,
-                          .packed_bytes =
-                              f->panels * (f->taps * tz_tap_floats(f)) * (int64_t)sizeof(float)};
-    tz_conv_claim_parts(&d.conv, kernel);
-    kernel->state = tz_arena_copy(binding->arena, &d, sizeof d);
+    d.conv.packed_panel_floats = f->taps * tz_tap_floats(f);
+    d.conv.part = convolve_part;
+    d.conv.pack_block = pack_block;
+    *kernel = (tz_kernel){.name = f->depthwise ? "depthwise" : "direct"};
+    tz_conv_complete(&d.conv, sizeof d, binding, kernel);
 }

@@ -4,32 +4,30 @@
 
 typedef struct gradient {
     tz_conv conv;
-    int32_t *rows; // taps and channels; or, when depthwise, pixels
-    tz_run *runs;  // strips; or, when depthwise, taps
-    int64_t totals, copy_floats, packed_gradient;
+    int32_t *rows;           // taps and channels; or, when depthwise, pixels
+    tz_run *runs;            // strips; or, when depthwise, taps
+    int64_t packed_gradient; // in a part's scratch
 } gradient;
 
-static void add_band(const tz_call *call, int part, tz_band band, const float *source,
-                     int64_t panel, bool accumulate) {
+static void add_band(tz_conv_walk *walk, int64_t panel) {
+    const tz_call *call = walk->job->call;
     const gradient *g = call->state;
     const tz_conv *conv = &g->conv;
     const tz_filters *f = &conv->filters;
     const tz_range columns = tz_panel_columns(f, (tz_range){panel, panel + 1});
-    const tz_range pixels = tz_band_pixels(band, conv->result_height, conv->result_width, 1);
-    const int pixel_count = (int)(pixels.end - pixels.begin);
+    const int pixel_count = (int)(walk->pixels.end - walk->pixels.begin);
     tz_product product = {.columns = (int)(columns.end - columns.begin),
                           .runs = g->runs,
-                          .accumulate = accumulate,
-                          .a = source + tz_panel_source(f, panel),
+                          .accumulate = !walk->first,
+                          .a = walk->source + tz_panel_source(f, panel),
                           .a_rows = g->rows,
-                          .b = tz_floats(call->inputs[1]) + pixels.begin * conv->result_channels +
-                               columns.begin,
+                          .b = walk->result + columns.begin,
                           .panel = f->panel,
                           .b_step = f->panel,
-                          .c = (float *)call->scratch + g->totals +
-                               tz_grid_row_part(&conv->grid, part) * g->copy_floats +
+                          .c = tz_conv_gradient(conv, call, walk->part) +
                                panel * f->taps * tz_tap_floats(f),
-                          .c_row_stride = f->panel};
+                          .c_row_stride = f->panel,
+                          .ahead = &walk->ahead};
     if (f->depthwise) {
         product.rows = pixel_count;
         product.run_count = f->taps;
@@ -37,13 +35,13 @@ static void add_band(const tz_call *call, int part, tz_band band, const float *s
         return;
     }
     if (conv->result_channels != f->panel) {
-        float *packed = tz_conv_part_scratch(conv, call, part) + g->packed_gradient;
+        float *packed = tz_conv_part_scratch(conv, call, walk->part) + g->packed_gradient;
         f->routines->copy_rows(product.b, conv->result_channels, pixel_count, product.columns,
                                packed, f->panel);
         product.b = packed;
     }
     product.rows = f->taps * f->depth;
-    product.run_count = band.images * band.strips;
+    product.run_count = walk->band.images * walk->band.strips;
     product.run_length = conv->result_width;
     product.a_step = (int64_t)conv->sizes.window.stride[TZ_WIDTH] * conv->bands.channels;
     if (product.a_step * conv->result_width == conv->bands.row_stride * conv->bands.advance &&
@@ -57,36 +55,10 @@ static void add_band(const tz_call *call, int part, tz_band band, const float *s
 
 static void sum_part(const void *job, int part, int parts) {
     (void)parts;
-    const tz_call *call = job;
-    const tz_conv *conv = &((const gradient *)call->state)->conv;
-    const tz_range panels = tz_grid_columns(&conv->grid, part);
-    tz_range strips = tz_grid_rows(&conv->grid, part);
-    bool accumulate = false;
-    for (tz_band band; tz_next_band(&conv->bands, &strips, &band); accumulate = true) {
-        const float *source = tz_band_fetch(&conv->bands, band, call->inputs[0]->data,
-                                            tz_conv_part_scratch(conv, call, part));
-        for (int64_t panel = panels.begin; panel < panels.end; panel++)
-            add_band(call, part, band, source, panel, accumulate);
-    }
-}
-
-static void unpack_part(const void *job, int part, int parts) {
-    const tz_call *call = job;
-    const gradient *g = call->state;
-    const tz_filters *f = &g->conv.filters;
-    const tz_range blocks = tz_share(tz_filter_blocks(f), part, parts);
-    for (int64_t number = blocks.begin; number < blocks.end; number++) {
-        const tz_filter_block block = tz_filter_block_at(
-            f, number, (float *)call->scratch + g->totals, f->taps, tz_tap_floats(f));
-        tz_filter_block_gather(f, &block, f->taps, g->conv.grid.row_parts, g->copy_floats);
-        tz_filters_unpack(f, &block, call->outputs[0]->data);
-    }
-}
-
-static tazza_status run(const tz_call *call) {
-    const tz_grid *grid = &((const gradient *)call->state)->conv.grid;
-    tz_parallel_for(call->workers, tz_grid_parts(grid), sum_part, call);
-    return tz_run_parts(call, tz_count(call->outputs[0]) * grid->row_parts, unpack_part);
+    tz_conv_walk walk = tz_conv_walk_of(job, part);
+    while (tz_conv_walk_on(&walk))
+        for (int64_t panel = walk.panels.begin; panel < walk.panels.end; panel++)
+            add_band(&walk, panel);
 }
 
 static int32_t tap_offset(const tz_conv *conv, int64_t tap) {
@@ -109,9 +81,8 @@ void tz_direct_bind_grad_weight(const tz_conv *conv, const tz_binding *binding, 
     const int64_t width = conv->result_width;
     const int64_t rows = f->depthwise ? strips * width : (int64_t)f->taps * f->depth;
     const int64_t runs = f->depthwise ? f->taps : strips;
-    gradient g = {
-        *conv, TZ_NEW(binding->arena, int32_t, rows), TZ_NEW(binding->arena, tz_run, runs),
-        .copy_floats = tz_round_up(f->panels * (f->taps * tz_tap_floats(f)), TZ_LINE_FLOATS)};
+    gradient g = {*conv, TZ_NEW(binding->arena, int32_t, rows),
+                  TZ_NEW(binding->arena, tz_run, runs), 0};
     if (!g.rows || !g.runs)
         return;
     for (int64_t i = 0; i < rows; i++)
@@ -122,9 +93,8 @@ void tz_direct_bind_grad_weight(const tz_conv *conv, const tz_binding *binding, 
                         ? (tz_run){tap_offset(conv, i), (int32_t)(i * f->panel)}
                         : (tz_run){pixel_offset(conv, i * width), (int32_t)(i * width * f->panel)};
 
-    g.totals = tz_claim(&g.conv.scratch_floats, conv->grid.row_parts * g.copy_floats);
     g.packed_gradient = tz_claim(&g.conv.part_floats, f->depthwise ? 0 : strips * width * f->panel);
-    *kernel = (tz_kernel){.name = f->depthwise ? "depthwise" : "direct", .run = run};
-    tz_conv_claim_parts(&g.conv, kernel);
-    kernel->state = tz_arena_copy(binding->arena, &g, sizeof g);
+    g.conv.part = sum_part;
+    *kernel = (tz_kernel){.name = f->depthwise ? "depthwise" : "direct"};
+    tz_conv_complete(&g.conv, sizeof g, binding, kernel);
 }

@@ -79,16 +79,3 @@ tz_filter_block tz_filter_block_at(const tz_filters *filters, int64_t number, fl
                              packed + panel * planes * plane_stride + top * filters->panel,
                              plane_stride};
 }
-
-void tz_filter_block_gather(const tz_filters *filters, const tz_filter_block *block, int planes,
-                            int count, int64_t copy_stride) {
-    const tz_range all = {0, (block->depth.end - block->depth.begin) * filters->panel};
-    for (int plane = 0; plane < planes; plane++) {
-        float *total = block->packed + plane * block->tap_stride;
-        for (int copy = 1; copy < count; copy++) {
-            const tz_map_job add = {TZ_MAP_ADD, .a = total, .b = total + copy * copy_stride,
-                                    .result = total};
-            filters->routines->map(&add, all);
-        }
-    }
-}

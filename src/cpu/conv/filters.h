@@ -47,16 +47,13 @@ void tz_filters_unpack(const tz_filters *filters, const tz_filter_block *block, 
 // Filters are packed and unpacked in blocks of this depth, numbered across panels.
 enum { TZ_FILTER_BLOCK_DEPTH = 16 };
 
-static inline int64_t tz_filter_blocks(const tz_filters *filters) {
-    return filters->panels * tz_ceil_div(filters->depth, TZ_FILTER_BLOCK_DEPTH);
+static inline tz_range tz_filter_blocks_of(const tz_filters *filters, tz_range panels) {
+    const int64_t per_panel = tz_ceil_div(filters->depth, TZ_FILTER_BLOCK_DEPTH);
+    return (tz_range){panels.begin * per_panel, panels.end * per_panel};
 }
 
 // Block `number` of panels that lie one after another from `packed`, with `planes` taps each.
 tz_filter_block tz_filter_block_at(const tz_filters *filters, int64_t number, float *packed,
                                    int planes, int64_t plane_stride);
-
-// Adds to `block` the same block of `count - 1` further copies, `copy_stride` apart.
-void tz_filter_block_gather(const tz_filters *filters, const tz_filter_block *block, int planes,
-                            int count, int64_t copy_stride);
 
 #endif

@@ -62,13 +62,13 @@ bool tz_winograd_plan(tz_conv *conv, int side, int threads) {
     b->top = reversed ? window->pad_before[0] - (kernel[0] - 1) : -window->pad_before[0];
     b->left = reversed ? window->pad_before[1] - (kernel[1] - 1) : -window->pad_before[1];
     b->strips = (int)tz_ceil_div(conv->result_height, t.height);
-    b->advance = t.height;
+    b->advance = conv->result_advance = t.height;
     b->strip_rows = side;
     b->strip_columns = (t.across - 1) * t.width + side;
     b->copied = true;
     tz_bands_plan(b, t.chunk / t.across);
 
-    const double transform = t.planes * (side + 2.0); // of one vector, with its loads and stores
+    const double transform = tz_winograd_cost(side);
     const double vectors = (double)tz_vectors(conv, f->columns) / f->group_panels;
     const double filter_vectors = (double)t.planes * f->depth * vectors;
     const double load_bound = tz_vectors(conv, f->panel) == 1 ? 1.2 : 1;
@@ -83,9 +83,8 @@ bool tz_winograd_plan(tz_conv *conv, int side, int threads) {
 typedef struct winograd {
     tz_conv conv;
     tiling tiling;
-    int64_t plane_floats;        // from one plane of a chunk to the next
-    int64_t planes, taps;        // in a part's scratch: a chunk, and a block of filters
-    int64_t totals, copy_floats; // in the scratch of the weights' gradient
+    int64_t plane_floats; // from one plane of a chunk to the next
+    int64_t planes, taps; // in a part's scratch: a chunk, and a block of filters
 } winograd;
 
 // A block of filters as an image of one tile, and its transformed self as planes.
@@ -115,39 +114,34 @@ static int64_t block_tap_stride(const tz_filters *f) {
     return odd_lines((int64_t)TZ_FILTER_BLOCK_DEPTH * f->panel);
 }
 
-// Takes filters to planes, or their gradient back from planes.
-static void filters_part(const void *job, int part, int parts) {
-    const tz_call *call = job;
+static void pack_block(const tz_call *call, int part, int64_t number, float *packed) {
     const winograd *w = call->state;
     const tz_filters *f = &w->conv.filters;
-    const bool gradient = w->conv.pass == TZ_CONV_GRAD_WEIGHT;
-    float *all_planes = gradient ? (float *)call->scratch + w->totals : call->packed;
-    const tz_range blocks = tz_share(tz_filter_blocks(f), part, parts);
-    for (int64_t number = blocks.begin; number < blocks.end; number++) {
-        const tz_filter_block planes =
-            tz_filter_block_at(f, number, all_planes, w->tiling.planes, w->tiling.filter_plane);
-        const tz_filter_block taps = {planes.panel, planes.depth,
-                                      tz_conv_part_scratch(&w->conv, call, part) + w->taps,
-                                      block_tap_stride(f)};
-        tz_tile tile;
-        const tz_winograd transform = filter_transform(w, &taps, &planes, &tile);
-        if (gradient) {
-            tz_filter_block_gather(f, &planes, w->tiling.planes, w->conv.grid.row_parts,
-                                   w->copy_floats);
-            f->routines->winograd_interpolate(&transform);
-            tz_filters_unpack(f, &taps, call->outputs[0]->data);
-        } else {
-            tz_filters_pack(f, call->inputs[1]->data, &taps);
-            f->routines->winograd_evaluate(&transform);
-        }
-    }
+    const tz_filter_block planes =
+        tz_filter_block_at(f, number, packed, w->tiling.planes, w->tiling.filter_plane);
+    const tz_filter_block taps = {planes.panel, planes.depth,
+                                  tz_conv_part_scratch(&w->conv, call, part) + w->taps,
+                                  block_tap_stride(f)};
+    tz_tile tile;
+    const tz_winograd transform = filter_transform(w, &taps, &planes, &tile);
+    tz_filters_pack(f, call->inputs[1]->data, &taps);
+    f->routines->winograd_evaluate(&transform);
 }
 
-static void transform_filters(const tz_call *call) {
+// Takes a part's sums back from planes to taps, which are fewer for other cores to fetch.
+static void finish_gradient(const tz_call *call, int part, tz_range panels, float *sums) {
     const winograd *w = call->state;
-    const int parts =
-        tz_parts_for(tz_grid_parts(&w->conv.grid), filter_floats(&w->conv, &w->tiling));
-    tz_parallel_for(call->workers, parts, filters_part, call);
+    const tz_filters *f = &w->conv.filters;
+    const tz_range blocks = tz_filter_blocks_of(f, panels);
+    for (int64_t number = blocks.begin; number < blocks.end; number++) {
+        const tz_filter_block planes =
+            tz_filter_block_at(f, number, sums, w->tiling.planes, w->tiling.filter_plane);
+        const tz_filter_block taps = tz_filter_block_at(
+            f, number, tz_conv_gradient(&w->conv, call, part), f->taps, tz_tap_floats(f));
+        tz_tile tile;
+        const tz_winograd transform = filter_transform(w, &taps, &planes, &tile);
+        f->routines->winograd_interpolate(&transform);
+    }
 }
 
 // Some tiles of a band, ready to be transformed on either side.
@@ -178,77 +172,83 @@ static void list_tiles(const winograd *w, tz_band band, tz_range tiles, chunk *c
     }
 }
 
-// The planes of the result lie one behind those of the source, so each product writes over the
-// plane that the one before it has just read, which is still in the nearest cache.
-static void convolve_chunk(const tz_call *call, const chunk *c, tz_range panels) {
-    const winograd *w = call->state;
+static void convolve_chunk(const winograd *w, const chunk *c, tz_range panels,
+                           const float *filters) {
     const tiling *t = &w->tiling;
     const tz_filters *f = &w->conv.filters;
     const int64_t first_column = tz_panel_columns(f, panels).begin;
     tz_product product = {.rows = c->source.tile_count,
                           .run_length = f->depth,
+                          .batches = t->planes,
                           .a_row_stride = t->source_pitch,
                           .a_step = 1,
+                          .a_batch_stride = w->plane_floats,
                           .panel = f->panel,
                           .b_panel_stride = t->planes * t->filter_plane,
                           .b_step = f->panel,
-                          .c_row_stride = t->result_pitch};
+                          .b_batch_stride = t->filter_plane,
+                          .c_row_stride = t->result_pitch,
+                          .c_batch_stride = w->plane_floats,
+                          .ahead = c->source.ahead};
     f->routines->winograd_spread(&c->source);
-    for (int plane = 0; plane < t->planes; plane++) {
-        for (int64_t panel = panels.begin, end = 0; panel < panels.end; panel = end) {
-            end = f->groups == 1 ? panels.end
-                                 : tz_min(tz_round_up(panel + 1, f->group_panels), panels.end);
-            const tz_range columns = tz_panel_columns(f, (tz_range){panel, end});
-            product.columns = (int)(columns.end - columns.begin);
-            product.a = c->source.planes + plane * w->plane_floats + tz_panel_source(f, panel);
-            product.b = (const float *)call->packed + (panel * t->planes + plane) * t->filter_plane;
-            product.c = c->result.planes + plane * w->plane_floats + columns.begin - first_column;
-            f->routines->product(&product);
-        }
+    for (int64_t panel = panels.begin, end = 0; panel < panels.end; panel = end) {
+        end = tz_min(tz_round_up(panel + 1, f->group_panels), panels.end);
+        const tz_range columns = tz_panel_columns(f, (tz_range){panel, end});
+        product.columns = (int)(columns.end - columns.begin);
+        product.a = c->source.planes + tz_panel_source(f, panel);
+        product.b = filters + panel * product.b_panel_stride;
+        product.c = c->result.planes + columns.begin - first_column;
+        f->routines->product(&product);
     }
     f->routines->winograd_interpolate(&c->result);
 }
 
-static void sum_chunk(const tz_call *call, const chunk *c, tz_range panels, float *totals,
+static void sum_chunk(const winograd *w, const chunk *c, tz_range panels, float *filters,
                       bool accumulate) {
-    const winograd *w = call->state;
     const tiling *t = &w->tiling;
     const tz_filters *f = &w->conv.filters;
     const int64_t first_column = tz_panel_columns(f, panels).begin;
     tz_product product = {.rows = f->depth,
                           .run_length = c->source.tile_count,
+                          .batches = t->planes,
                           .accumulate = accumulate,
                           .a_row_stride = 1,
                           .a_step = t->source_pitch,
+                          .a_batch_stride = w->plane_floats,
                           .panel = f->panel,
                           .b_step = t->result_pitch,
-                          .c_row_stride = f->panel};
+                          .b_batch_stride = w->plane_floats,
+                          .c_row_stride = f->panel,
+                          .c_batch_stride = t->filter_plane,
+                          .ahead = c->source.ahead};
     f->routines->winograd_spread(&c->source);
     f->routines->winograd_evaluate(&c->result);
     for (int64_t panel = panels.begin; panel < panels.end; panel++) {
         const tz_range columns = tz_panel_columns(f, (tz_range){panel, panel + 1});
-        const float *a = c->source.planes + tz_panel_source(f, panel);
         product.columns = (int)(columns.end - columns.begin);
-        for (int plane = 0; plane < t->planes; plane++) {
-            product.a = a + plane * w->plane_floats;
-            product.b = c->result.planes + plane * w->plane_floats + columns.begin - first_column;
-            product.c = totals + (panel * t->planes + plane) * t->filter_plane;
-            f->routines->product(&product);
-        }
+        product.a = c->source.planes + tz_panel_source(f, panel);
+        product.b = c->result.planes + columns.begin - first_column;
+        product.c = filters + panel * t->planes * t->filter_plane;
+        f->routines->product(&product);
     }
+}
+
+// How many planes the source's lie ahead of the result's. When that is one, each product writes
+// over the plane that the one before it has just read, which is still in the nearest cache.
+static int planes_ahead(const winograd *w) {
+    return w->conv.pass == TZ_CONV_GRAD_WEIGHT || w->conv.filters.groups > 1 ? w->tiling.planes : 1;
 }
 
 static void start_chunks(const winograd *w, float *scratch, tz_range columns, chunk *c) {
     const tz_conv *conv = &w->conv;
     const tiling *t = &w->tiling;
-    const int ahead = conv->pass == TZ_CONV_GRAD_WEIGHT ? t->planes : 1;
     c->source = (tz_winograd){.side = t->side,
                               .tiles = c->source_tiles,
                               .channels = conv->bands.channels,
                               .image = scratch,
                               .row_stride = conv->bands.row_stride,
                               .pixel_stride = conv->bands.channels,
-                              .planes = scratch + w->planes + ahead * w->plane_floats,
+                              .planes = scratch + w->planes + planes_ahead(w) * w->plane_floats,
                               .plane_stride = w->plane_floats,
                               .tile_stride = t->source_pitch};
     c->result = (tz_winograd){.side = t->side,
@@ -263,67 +263,45 @@ static void start_chunks(const winograd *w, float *scratch, tz_range columns, ch
                               .tile_stride = t->result_pitch};
 }
 
-static void bands_part(const void *argument, int part, int parts) {
+static void bands_part(const void *job, int part, int parts) {
     (void)parts;
-    const tz_fused_job *job = argument;
-    const tz_call *call = job->call;
+    tz_conv_walk walk = tz_conv_walk_of(job, part);
+    const tz_call *call = walk.job->call;
     const winograd *w = call->state;
-    const tz_conv *conv = &w->conv;
-    const bool gradient = conv->pass == TZ_CONV_GRAD_WEIGHT;
-    const tz_range panels = tz_grid_columns(&conv->grid, part);
-    const tz_range columns = tz_panel_columns(&conv->filters, panels);
-    float *scratch = tz_conv_part_scratch(conv, call, part);
-    float *result = (gradient ? call->inputs[1] : call->outputs[0])->data;
-    float *totals =
-        (float *)call->scratch + w->totals + tz_grid_row_part(&conv->grid, part) * w->copy_floats;
+    const bool gradient = w->conv.pass == TZ_CONV_GRAD_WEIGHT;
+    float *filters = tz_conv_filters(&w->conv, call, part);
     chunk c;
-    start_chunks(w, scratch, columns, &c);
-    bool accumulate = false;
-    tz_range strips = tz_grid_rows(&conv->grid, part);
-    for (tz_band band; tz_next_band(&conv->bands, &strips, &band);) {
-        tz_band_fetch(&conv->bands, band, call->inputs[0]->data, scratch);
-        const tz_range pixels =
-            tz_band_pixels(band, conv->result_height, conv->result_width, w->tiling.height);
-        c.result.image = result + pixels.begin * conv->result_channels + columns.begin;
-        const int64_t tiles = (int64_t)band.images * band.strips * w->tiling.across;
+    start_chunks(w, tz_conv_part_scratch(&w->conv, call, part), walk.columns, &c);
+    c.source.ahead = c.result.ahead = &walk.ahead;
+    while (tz_conv_walk_on(&walk)) {
+        c.result.image = walk.result + walk.columns.begin;
+        const int64_t tiles = (int64_t)walk.band.images * walk.band.strips * w->tiling.across;
         const int chunks = (int)tz_ceil_div(tiles, w->tiling.chunk);
-        for (int i = 0; i < chunks; i++, accumulate = true) {
-            list_tiles(w, band, tz_share(tiles, i, chunks), &c);
+        for (int i = 0; i < chunks; i++) {
+            list_tiles(w, walk.band, tz_share(tiles, i, chunks), &c);
             if (gradient)
-                sum_chunk(call, &c, panels, totals, accumulate);
+                sum_chunk(w, &c, walk.panels, filters, !walk.first || i > 0);
             else
-                convolve_chunk(call, &c, panels);
+                convolve_chunk(w, &c, walk.panels, filters);
         }
-        tz_finish_rows(job, part, pixels, columns);
     }
-}
-
-static tazza_status run(const tz_call *call) {
-    const tz_conv *conv = &((const winograd *)call->state)->conv;
-    TZ_TRY(tz_run_fused(call, conv->cpu->routines, tz_grid_parts(&conv->grid), bands_part));
-    if (conv->pass == TZ_CONV_GRAD_WEIGHT)
-        transform_filters(call);
-    return TAZZA_OK;
+    if (gradient)
+        finish_gradient(call, part, walk.panels, filters);
 }
 
 void tz_winograd_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *kernel) {
     static const char *const names[] = {"winograd 4x4", "winograd 6x6", "winograd 8x8"};
     winograd w = {.conv = *conv, .tiling = tiling_of(conv, conv->bands.strip_rows)};
     const tiling *t = &w.tiling;
-    const bool gradient = conv->pass == TZ_CONV_GRAD_WEIGHT;
+    int64_t *used = &w.conv.part_floats;
     w.plane_floats = odd_lines(t->chunk * tz_max(t->source_pitch, t->result_pitch));
-    w.planes =
-        tz_claim(&w.conv.part_floats, (t->planes + (gradient ? t->planes : 1)) * w.plane_floats);
-    w.taps = tz_claim(&w.conv.part_floats, conv->filters.taps * block_tap_stride(&conv->filters));
-    *kernel = (tz_kernel){.name = names[t->side / 2 - 2], .run = run};
-    if (gradient) {
-        w.copy_floats = filter_floats(conv, t);
-        w.totals = tz_claim(&w.conv.scratch_floats, conv->grid.row_parts * w.copy_floats);
-    } else {
-        kernel->pack = transform_filters;
-        kernel->packed_bytes = filter_floats(conv, t) * (int64_t)sizeof(float);
-        kernel->packing = t->side;
-    }
-    tz_conv_claim_parts(&w.conv, kernel);
-    kernel->state = tz_arena_copy(binding->arena, &w, sizeof w);
+    w.planes = tz_claim(used, (t->planes + planes_ahead(&w)) * w.plane_floats);
+    w.taps = tz_claim(used, conv->filters.taps * block_tap_stride(&conv->filters));
+    w.conv.packed_panel_floats = t->planes * t->filter_plane;
+    if (conv->pass == TZ_CONV_GRAD_WEIGHT)
+        w.conv.own_filters = tz_claim(used, tz_conv_part_panels(conv) * w.conv.packed_panel_floats);
+    w.conv.part = bands_part;
+    w.conv.pack_block = pack_block;
+    *kernel = (tz_kernel){.name = names[t->side / 2 - 2], .packing = t->side};
+    tz_conv_complete(&w.conv, sizeof w, binding, kernel);
 }

@@ -3,6 +3,10 @@
 // Enough independent sums to cover the latency of a multiply-add.
 enum { TOGETHER = 8, FEW = 3 };
 
+static float row_operations(const tz_product *p) {
+    return (float)(p->run_count * tz_ceil_div(p->columns, LANES));
+}
+
 static TZ_INLINE void convolve_pixels(const tz_product *p, int first, int pixels) {
     for (int column = 0; column < p->columns; column += LANES) {
         const vpart part = vpart_of(p->columns - column);
@@ -28,8 +32,10 @@ static TZ_INLINE void convolve_pixels(const tz_product *p, int first, int pixels
 void ROUTINE(depthwise)(const tz_product *product) {
     const tz_product p = *product;
     int row = 0;
-    for (; row + TOGETHER <= p.rows; row += TOGETHER)
+    for (; row + TOGETHER <= p.rows; row += TOGETHER) {
+        tz_lookahead_step(p.ahead, TOGETHER * row_operations(&p));
         convolve_pixels(&p, row, TOGETHER);
+    }
     for (; row < p.rows; row++)
         convolve_pixels(&p, row, 1);
 }
@@ -64,6 +70,7 @@ void ROUTINE(depthwise_taps)(const tz_product *product) {
     for (int64_t first = 0; first < p.rows; first += ROWS_AT_ONCE) {
         const tz_range rows = {first, tz_min(first + ROWS_AT_ONCE, p.rows)};
         for (int column = 0; column < p.columns; column += LANES) {
+            tz_lookahead_step(p.ahead, (float)(ROWS_AT_ONCE * p.run_count));
             int tap = 0;
             for (; tap + FEW * FEW <= p.run_count; tap += FEW * FEW)
                 sum_taps(&p, rows, column, tap, FEW * FEW);

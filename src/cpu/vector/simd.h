@@ -29,6 +29,22 @@
 #define TZ_UNROLL
 #endif
 
+#define EACH(i, count)                                                                             \
+    TZ_UNROLL                                                                                      \
+    for (int i = 0; (i) < (count); (i)++)
+
+// Steps a pointer or an index out of the optimiser's sight. It would otherwise work out every
+// address of an unrolled tile beforehand and keep them on the stack, at twice the tile's cost.
+#ifdef __GNUC__
+#define ADVANCE(place, stride)                                                                     \
+    do {                                                                                           \
+        (place) += (stride);                                                                       \
+        __asm__("" : "+r"(place));                                                                 \
+    } while (0)
+#else
+#define ADVANCE(place, stride) ((place) += (stride))
+#endif
+
 // The register tile of a product has this many rows at most, and this many vectors in a row.
 enum { TILE_ROWS = 8, TILE_VECTORS = REGISTERS / 8 };
 

@@ -3,6 +3,11 @@
 // With `side` known the compiler folds every coefficient below into a constant.
 #include "cpu/vector/simd.h"
 
+// GCC cannot see that a tile's second pass reads only the rows that its first has written.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 enum { LARGEST = TZ_WINOGRAD_LARGEST, MOST_PAIRS = LARGEST / 2 - 1 };
 
 // Chosen for accuracy: 0.7 and 1.5 lose about a quarter of what the usual 1 and 2 do.
@@ -121,10 +126,6 @@ static TZ_INLINE void normalise_line(int side, vec *v) {
         v[i] = vmul(v[i], vset((float)normaliser(side, i)));
 }
 
-#define EACH(i, count)                                                                             \
-    TZ_UNROLL                                                                                      \
-    for (int i = 0; (i) < (count); (i)++)
-
 // One vector of channels of one tile.
 typedef struct patch {
     float *image, *planes;
@@ -135,20 +136,31 @@ typedef struct patch {
 // Each transform does the rows of the image on one pass and the columns on the other, through this.
 typedef vec halfway[LARGEST][LARGEST];
 
+static TZ_INLINE void store_planes(const tz_winograd *job, int side, const vec *line,
+                                   float **planes) {
+    EACH (i, side) {
+        vstore(*planes, line[i]);
+        ADVANCE(*planes, job->plane_stride);
+    }
+}
+
 static TZ_INLINE void spread_patch(const tz_winograd *job, int side, patch at) {
     halfway half;
     vec line[LARGEST], result[LARGEST];
-    for (int y = 0; y < side; y++) {
-        EACH (x, side)
-            line[x] = vload(at.image + y * job->row_stride + x * job->pixel_stride);
+    EACH (y, side) {
+        const float *pixel = at.image;
+        EACH (x, side) {
+            line[x] = vload(pixel);
+            ADVANCE(pixel, job->pixel_stride);
+        }
+        ADVANCE(at.image, job->row_stride);
         spread_line(side, line, result);
         EACH (x, side)
             half[x][y] = result[x];
     }
-    for (int x = 0; x < side; x++) {
+    EACH (x, side) {
         spread_line(side, half[x], result);
-        EACH (y, side)
-            vstore(at.planes + (x * side + y) * job->plane_stride, result[y]);
+        store_planes(job, side, result, &at.planes);
     }
 }
 
@@ -157,10 +169,12 @@ static TZ_INLINE void evaluate_patch(const tz_winograd *job, int side, patch at)
     vec line[LARGEST], result[LARGEST];
     for (int y = 0; y < job->height; y++) {
         const int width = y < at.height ? at.width : 0;
-        EACH (x, side - 1)
-            line[x] = x < width ? vload_part(at.image + y * job->row_stride + x * job->pixel_stride,
-                                             at.part)
-                                : vzero();
+        const float *pixel = at.image;
+        EACH (x, side - 1) {
+            line[x] = x < width ? vload_part(pixel, at.part) : vzero();
+            ADVANCE(pixel, job->pixel_stride);
+        }
+        ADVANCE(at.image, job->row_stride);
         evaluate_line(side, job->width, line, result);
         if (job->of_filters)
             normalise_line(side, result);
@@ -171,8 +185,7 @@ static TZ_INLINE void evaluate_patch(const tz_winograd *job, int side, patch at)
         evaluate_line(side, job->height, half[x], result);
         if (job->of_filters)
             normalise_line(side, result);
-        EACH (y, side)
-            vstore(at.planes + (x * side + y) * job->plane_stride, result[y]);
+        store_planes(job, side, result, &at.planes);
     }
 }
 
@@ -180,8 +193,10 @@ static TZ_INLINE void interpolate_patch(const tz_winograd *job, int side, patch 
     halfway half;
     vec line[LARGEST], result[LARGEST];
     for (int x = 0; x < side; x++) {
-        EACH (y, side)
-            line[y] = vload(at.planes + (x * side + y) * job->plane_stride);
+        EACH (y, side) {
+            line[y] = vload(at.planes);
+            ADVANCE(at.planes, job->plane_stride);
+        }
         if (job->of_filters)
             normalise_line(side, line);
         interpolate_line(side, job->height, line, result);
@@ -195,10 +210,14 @@ static TZ_INLINE void interpolate_patch(const tz_winograd *job, int side, patch 
         if (job->of_filters)
             normalise_line(side, line);
         interpolate_line(side, job->width, line, result);
-        EACH (x, side - 1)
-            if (x < at.width)
-                vstore_part(at.image + y * job->row_stride + x * job->pixel_stride, result[x],
-                            at.part);
+        float *pixel = at.image;
+        EACH (x, side - 1) {
+            if (x >= at.width)
+                break;
+            vstore_part(pixel, result[x], at.part);
+            ADVANCE(pixel, job->pixel_stride);
+        }
+        ADVANCE(at.image, job->row_stride);
     }
 }
 
@@ -210,6 +229,7 @@ static TZ_INLINE void transform_tiles(const tz_winograd *job, transform kind, in
         for (int c = 0; c < job->channels; c += LANES) {
             const patch at = {job->image + tile.offset + c, job->planes + t * job->tile_stride + c,
                               tile.height, tile.width, vpart_of(job->channels - c)};
+            tz_lookahead_step(job->ahead, (float)tz_winograd_cost(side));
             if (kind == SPREAD)
                 spread_patch(job, side, at);
             else if (kind == EVALUATE)
