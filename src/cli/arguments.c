@@ -36,6 +36,8 @@ static tazza_status find_flag(cli_arguments *a, const char *name, const cli_flag
             tz_speller_offer(&speller, (*found)->name);
         }
     }
+    if (speller.nearest)
+        speller.nearest = tz_arena_format(&a->arena, "--%s", speller.nearest);
     return CLI_MISUSE(a, "unknown flag '--%s'%s", name, tz_speller_hint(&speller));
 }
 

@@ -34,7 +34,7 @@ static void add_band(tz_conv_walk *walk, int64_t panel) {
         f->routines->depthwise_taps(&product);
         return;
     }
-    if (conv->result_channels != f->panel) {
+    if (conv->result_channels != f->panel || product.columns != f->panel) {
         float *packed = tz_conv_part_scratch(conv, call, walk->part) + g->packed_gradient;
         f->routines->copy_rows(product.b, conv->result_channels, pixel_count, product.columns,
                                packed, f->panel);

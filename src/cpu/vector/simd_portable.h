@@ -55,7 +55,9 @@ LANEWISE(vec, vdiv, (vec a, vec b), a.lane[i] / b.lane[i])
 LANEWISE(vec, vfma, (vec a, vec b, vec c), a.lane[i] * b.lane[i] + c.lane[i])
 LANEWISE(vec, vmax, (vec a, vec b), a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i])
 LANEWISE(vec, vmin, (vec a, vec b), a.lane[i] < b.lane[i] ? a.lane[i] : b.lane[i])
-LANEWISE(vec, vselect, (vbool test, vec yes, vec no), test.lane[i] ? yes.lane[i] : no.lane[i])
+LANEWISE(vec, vselect, (vbool test, vec yes, vec no), // by masks, since branches would mispredict
+         float_of_bits((bits_of_float(yes.lane[i]) & -test.lane[i]) |
+                       (bits_of_float(no.lane[i]) & (test.lane[i] - 1))))
 LANEWISE(vec, vround, (vec v), (float)(v.lane[i] + ROUNDER) - ROUNDER)
 LANEWISE(vec, vpower_of_two, (vec n),
          float_of_bits((bits_of_float(n.lane[i] + (ROUNDER + 127)) & 0xFF) << 23))

@@ -1,0 +1,161 @@
+// Every fast kernel and fusion against the reference device.
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cpu/device.h"
+#include "ops/batch_norm.h"
+#include "ops/pool.h"
+#include "ops/shape.h"
+#include "ops/unary.h"
+#include "support/trial.h"
+
+static const double TOLERANCE = 1e-4;
+
+// Small caches and odd numbers of threads bring the cuts of large problems to small ones.
+static tz_cpu some_cpu(dice *d, int isa) {
+    static const int sides[] = {0, TZ_NEVER_WINOGRAD, 4, 6, 8};
+    tz_cpu cpu = {tz_cpu_isa(isa), (int64_t)1 << roll(d, 9, 19)};
+    cpu.winograd_side = sides[roll(d, 0, TZ_COUNT(sides) - 1)];
+    return cpu;
+}
+
+static void note_kernels(const trial *t, tz_message *seen) {
+    const tz_plan *plan = tz_executor_plan(t->executor);
+    TZ_EACH (i, plan->steps) {
+        tz_message name = {0};
+        tz_message_add(&name, "[%s %s]", plan->steps.items[i].call.node->op->name,
+                       plan->steps.items[i].kernel.name);
+        if (!strstr(seen->text, name.text))
+            tz_message_add(seen, "%s", name.text);
+    }
+}
+
+static double largest_gradient(const sample *s, const trial *t) {
+    double largest = 0;
+    TZ_EACH (i, s->sources) {
+        const tz_tensor *gradient = tz_executor_output(t->executor, 1 + i);
+        for (int64_t j = 0; j < tz_count(gradient); j++)
+            largest = fmax(largest, fabsf(tz_floats(gradient)[j]));
+    }
+    return largest;
+}
+
+static void compare(const sample *s, const trial *fast, const trial *exact, const char *isa) {
+    // A gradient that is zero in theory, like a bias's before a batch norm, is only the rounding of
+    // its terms, so each is judged against the largest.
+    const double gradient_scale = largest_gradient(s, exact);
+    for (int i = 0; i <= s->sources.count; i++) {
+        const tz_tensor *got = tz_executor_output(fast->executor, i);
+        const tz_tensor *expected = tz_executor_output(exact->executor, i);
+        assert_true(tz_shape_equal(&got->shape, &expected->shape));
+        const double error =
+            relative_error(got->data, expected->data, tz_count(got), i ? gradient_scale : 0);
+        if (error > TOLERANCE)
+            FAIL_TEST("on %s, output %d (%s) is off by %g", isa, i, TZ_SHAPE(&got->shape), error);
+    }
+}
+
+TEST(kernels_match_the_reference) {
+    tz_message seen = {0};
+    for (const test_case *c = test_cases; c->name; c++) {
+        for (int round = 0; round < (c->has_hidden_kinks ? 80 : 30); round++) {
+            sample s;
+            sample_build(&s, c, round, false);
+            trial exact = trial_open(&s, &tz_reference_device, 1);
+            for (int isa = 0; tz_cpu_isa(isa); isa++) {
+                for (int variant = 0; variant < 3; variant++) {
+                    const tz_cpu cpu = some_cpu(&s.dice, isa);
+                    const tz_device device = tz_cpu_device(&cpu);
+                    trial fast = trial_open(&s, &device, 1 + variant * roll(&s.dice, 1, 4));
+                    compare(&s, &fast, &exact, device.variant);
+                    OK(tz_executor_run(fast.executor, s.inputs, NULL)); // on used memory
+                    compare(&s, &fast, &exact, device.variant);
+                    note_kernels(&fast, &seen);
+                    trial_close(&fast);
+                }
+            }
+            trial_close(&exact);
+            sample_free(&s);
+        }
+    }
+    static const char *const passes[] = {"Conv", "ConvGradInput", "ConvGradWeight"};
+    static const char *const algorithms[] = {"direct", "depthwise", "winograd 4x4", "winograd 6x6",
+                                             "winograd 8x8"};
+    for (int i = 0; i < TZ_COUNT(passes) * TZ_COUNT(algorithms); i++) {
+        tz_message name = {0};
+        tz_message_add(&name, "[%s %s]", passes[i % TZ_COUNT(passes)],
+                       algorithms[i / TZ_COUNT(passes)]);
+        if (!strstr(seen.text, name.text))
+            FAIL_TEST("no case reached %s", name.text);
+    }
+}
+
+static void compare_on_every_isa(sample *s) {
+    trial exact = trial_open(s, &tz_reference_device, 1);
+    for (int isa = 0; tz_cpu_isa(isa); isa++) {
+        const tz_cpu cpu = {tz_cpu_isa(isa), 1 << 18, 0};
+        const tz_device device = tz_cpu_device(&cpu);
+        trial fast = trial_open(s, &device, 2);
+        compare(s, &fast, &exact, device.variant);
+        trial_close(&fast);
+    }
+    trial_close(&exact);
+    sample_free(s);
+}
+
+static tz_value *offset_variance_case(sample *s) {
+    tz_value *x = add_input(s, (tazza_shape){4, {40, 5, 30, 30}});
+    for (int64_t i = 0; i < tz_count(&x->declared); i++)
+        data_of(s, x)[i] += 3000;
+    return tz_output(TZ_ADD(&s->graph, &tz_op_moments, NULL, x), 1);
+}
+
+TEST(a_large_mean_does_not_swamp_the_variance) {
+    sample s;
+    sample_build(&s, &(test_case){"offset variance", offset_variance_case}, 0, false);
+    compare_on_every_isa(&s);
+}
+
+static tz_value *nan_case(sample *s) {
+    tz_value *x = add_input(s, (tazza_shape){4, {2, 5, 8, 8}});
+    data_of(s, x)[0] = data_of(s, x)[77] = NAN;
+    const tz_pool_attributes pool = {.kernel = {2, 2}, .stride = {2, 2}};
+    x = TZ_APPLY(&s->graph, &tz_op_max_pool, &pool,
+                 TZ_APPLY(&s->graph, &tz_op_stop_gradient, NULL, x));
+    x = TZ_APPLY(&s->graph, &tz_op_relu, &(float){0}, x);
+    return TZ_APPLY(&s->graph, &tz_op_sigmoid, NULL, TZ_APPLY(&s->graph, &tz_op_tanh, NULL, x));
+}
+
+TEST(a_nan_is_never_swallowed) {
+    sample s;
+    sample_build(&s, &(test_case){"NaN", nan_case}, 0, false);
+    trial exact = trial_open(&s, &tz_reference_device, 1);
+    assert_true(isnan(tz_floats(tz_executor_output(exact.executor, 0))[0]));
+    trial_close(&exact);
+    compare_on_every_isa(&s);
+}
+
+static tz_value *tied_pool_case(sample *s) {
+    tz_value *x = add_input(s, (tazza_shape){4, {2, 19, 9, 9}});
+    for (int64_t i = 0; i < tz_count(&x->declared); i++)
+        data_of(s, x)[i] = (float)roll(&s->dice, 0, 1);
+    const tz_pool_attributes pool = {.kernel = {3, 3}, .stride = {2, 2}};
+    return TZ_APPLY(&s->graph, &tz_op_max_pool, &pool, x);
+}
+
+TEST(tied_maxima_send_the_gradient_to_the_same_pixel) {
+    sample s;
+    sample_build(&s, &(test_case){"ties", tied_pool_case}, 0, false);
+    compare_on_every_isa(&s);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(kernels_match_the_reference),
+        cmocka_unit_test(a_large_mean_does_not_swamp_the_variance),
+        cmocka_unit_test(a_nan_is_never_swallowed),
+        cmocka_unit_test(tied_maxima_send_the_gradient_to_the_same_pixel),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,352 @@
+#include "support/cases.h"
+
+#include <math.h>
+
+#include "ops/arithmetic.h"
+#include "ops/batch_norm.h"
+#include "ops/channel.h"
+#include "ops/classify.h"
+#include "ops/conv.h"
+#include "ops/dropout.h"
+#include "ops/gemm.h"
+#include "ops/pool.h"
+#include "ops/shape.h"
+#include "ops/softmax.h"
+#include "ops/unary.h"
+
+#define ROLL(lowest, highest) roll(&s->dice, lowest, highest)
+#define FLIP() flip(&s->dice)
+#define APPLY(...) TZ_APPLY(&s->graph, __VA_ARGS__)
+
+static const int CHANNELS = 1;
+
+void sample_free(sample *s) {
+    for (int i = 0; i < MOST_OPERANDS; i++)
+        tz_variable_release(&s->variables[i]);
+    tz_graph_free(&s->graph);
+}
+
+float *data_of(const sample *s, const tz_value *value) {
+    TZ_EACH (i, s->graph.inputs)
+        if (s->graph.inputs.items[i] == value)
+            return s->inputs[i].data;
+    return value->variable->tensor.data;
+}
+
+static tz_value *add_constant(sample *s, tz_tensor tensor) {
+    tensor.data = tz_arena_alloc(&s->graph.arena, 1, (size_t)tz_bytes_of(&tensor));
+    s->inputs[s->graph.inputs.count] = tensor;
+    return tz_graph_input(&s->graph, "input", &tensor);
+}
+
+static tz_value *randomise(sample *s, tz_value *value) {
+    OK(tz_graph_status(&s->graph));
+    float *data = data_of(s, value);
+    for (int64_t i = 0; i < tz_count(&value->declared); i++)
+        data[i] = roll_normal(&s->dice);
+    TZ_PUSH(&s->graph.arena, s->sources, value);
+    return value;
+}
+
+tz_value *add_input(sample *s, tazza_shape shape) {
+    return randomise(s, add_constant(s, (tz_tensor){.shape = shape}));
+}
+
+tz_value *add_variable(sample *s, tazza_shape shape) {
+    tz_variable *variable = &s->variables[s->graph.variables.count];
+    OK(tz_variable_init(variable, &shape));
+    return randomise(s, tz_graph_variable(&s->graph, variable));
+}
+
+// Weights that are variables get packed once, and those that are inputs on every run.
+static tz_value *add_weights(sample *s, tazza_shape shape) {
+    return FLIP() ? add_variable(s, shape) : add_input(s, shape);
+}
+
+// Distinct values that are far from each other and from zero, for operators with kinks there.
+static tz_value *add_spaced_input(sample *s, tazza_shape shape, float offset) {
+    tz_value *value = add_input(s, shape);
+    float *data = data_of(s, value);
+    const int count = (int)tz_shape_count(&shape), middle = count / 2;
+    for (int i = 0; i < count; i++) {
+        const int other = ROLL(0, i);
+        data[i] = data[other];
+        data[other] = 0.1F * ((float)(i - middle) + offset);
+    }
+    return value;
+}
+
+// Counts on both sides of every vector width and panel width.
+static int some_channels(sample *s) {
+    return s->small ? ROLL(1, 4) : FLIP() ? ROLL(1, 20) : FLIP() ? 16 * ROLL(1, 5) : ROLL(21, 90);
+}
+
+static tazza_shape some_shape(sample *s, int lowest_rank, int highest_rank) {
+    tazza_shape shape = {.rank = ROLL(lowest_rank, highest_rank)};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = axis == 1 ? some_channels(s)
+                                     : ROLL(1, s->small         ? 4
+                                               : shape.rank > 2 ? 11
+                                                                : 300);
+    return shape;
+}
+
+static tazza_shape channels_of(const tz_value *x, int axis) {
+    return (tazza_shape){1, {x->declared.shape.dims[axis]}};
+}
+
+// Changes nothing, but half the time makes the CPU hold the tensor channels-last.
+static tz_value *either_layout(sample *s, tz_value *x) {
+    const tz_pool_attributes identity = {.kernel = {1, 1}, .stride = {1, 1}};
+    return x->declared.shape.rank == 4 && FLIP() ? APPLY(&tz_op_average_pool, &identity, x) : x;
+}
+
+static tz_value *some_tensor(sample *s, int lowest_rank) {
+    return either_layout(s, add_input(s, some_shape(s, lowest_rank, 4)));
+}
+
+static tz_value *convolve(sample *s, tz_conv_attributes conv, const int kernel[2],
+                          int group_channels, int group_filters) {
+    tazza_shape x = {4, {ROLL(1, 3), (int64_t)group_channels * conv.groups}};
+    for (int axis = 0; axis < 2; axis++) {
+        conv.pad_before[axis] = FLIP() ? kernel[axis] / 2 : ROLL(0, kernel[axis]);
+        conv.pad_after[axis] = FLIP() ? conv.pad_before[axis] : ROLL(0, 2);
+        const int extent = (kernel[axis] - 1) * conv.dilation[axis] + 1;
+        const int least = (int)tz_max(1, extent - conv.pad_before[axis] - conv.pad_after[axis]);
+        x.dims[2 + axis] = least + ROLL(0, s->small                               ? 3
+                                           : group_channels * group_filters > 600 ? 7
+                                                                                  : 19);
+    }
+    const tazza_shape w = {
+        4, {(int64_t)group_filters * conv.groups, group_channels, kernel[0], kernel[1]}};
+    tz_value *input = add_input(s, x);
+    return APPLY(&tz_op_conv, &conv, input, add_weights(s, w));
+}
+
+static tz_conv_attributes some_window(sample *s, int kernel[2], int groups) {
+    tz_conv_attributes conv = {.groups = groups};
+    for (int axis = 0; axis < 2; axis++) {
+        kernel[axis] = ROLL(1, 4);
+        conv.stride[axis] = FLIP() ? 1 : ROLL(1, 4);
+        conv.dilation[axis] = FLIP() ? 1 : ROLL(1, 3);
+    }
+    return conv;
+}
+
+static tz_value *conv_case(sample *s) {
+    int kernel[2];
+    const tz_conv_attributes conv = some_window(s, kernel, FLIP() ? 1 : ROLL(1, 3));
+    const int channels = some_channels(s);
+    return convolve(s, conv, kernel, channels, some_channels(s));
+}
+
+static tz_value *depthwise_case(sample *s) {
+    int kernel[2];
+    const tz_conv_attributes conv = some_window(s, kernel, some_channels(s));
+    return convolve(s, conv, kernel, 1, 1);
+}
+
+static tz_value *unit_stride_conv_case(sample *s) {
+    const tz_conv_attributes conv = {{1, 1}, {1, 1}, .groups = ROLL(0, 3) ? 1 : 2};
+    int kernel[2] = {FLIP() ? 3 : ROLL(2, 7)};
+    kernel[1] = FLIP() ? kernel[0] : ROLL(2, 5);
+    const int channels = ROLL(1, s->small ? 3 : 35);
+    return convolve(s, conv, kernel, channels, some_channels(s));
+}
+
+static tz_value *gemm_case(sample *s) {
+    tz_gemm_attributes gemm = {.split = {1, 1}};
+    const int most = s->small ? 5 : FLIP() ? 40 : 150;
+    const int rows = ROLL(1, most), columns = ROLL(1, most), depth = ROLL(1, 5 * most);
+    tazza_shape shapes[2] = {{2, {rows, depth}}, {2, {depth, columns}}};
+    for (int i = 0; i < 2; i++) {
+        gemm.transpose[i] = FLIP();
+        if (gemm.transpose[i])
+            shapes[i] = (tazza_shape){2, {shapes[i].dims[1], shapes[i].dims[0]}};
+    }
+    tz_value *a = add_input(s, shapes[0]);
+    return APPLY(&tz_op_gemm, &gemm, a, add_weights(s, shapes[1]));
+}
+
+static tz_value *dense_layer_case(sample *s) {
+    tz_value *x = some_tensor(s, 1);
+    const tazza_shape *shape = &x->declared.shape;
+    const int axis = ROLL(0, shape->rank - 1), outputs = some_channels(s);
+    tz_value *w =
+        add_weights(s, (tazza_shape){2, {outputs, tz_shape_span(shape, axis, shape->rank)}});
+    tz_value *y = APPLY(&tz_op_gemm, (&(tz_gemm_attributes){{axis, 1}, {false, true}}), x, w);
+    return APPLY(&tz_op_channel_affine, &axis, y, NULL, add_weights(s, channels_of(y, axis)));
+}
+
+static tz_value *pool_case(sample *s) {
+    tz_pool_attributes pool = {.rounding = (tz_rounding)ROLL(0, 2)};
+    pool.global = ROLL(0, 5) == 0;
+    pool.count_padding = FLIP();
+    tazza_shape shape = some_shape(s, 4, 4);
+    const bool maximum = FLIP();
+    for (int axis = 0; axis < 2; axis++) {
+        pool.kernel[axis] = ROLL(1, 4);
+        // An empty window's -FLT_MAX would hide every other difference.
+        pool.stride[axis] = ROLL(1, maximum ? pool.kernel[axis] : 4);
+        pool.pad_before[axis] = ROLL(0, pool.kernel[axis] - 1);
+        pool.pad_after[axis] = maximum && pool.rounding == TZ_ROUND_UP ? 0 : pool.pad_before[axis];
+        shape.dims[2 + axis] += pool.kernel[axis] - 1;
+    }
+    return APPLY(maximum ? &tz_op_max_pool : &tz_op_average_pool, &pool,
+                 add_spaced_input(s, shape, 0));
+}
+
+static tz_value *relu_case(sample *s) {
+    const float slope = (float)ROLL(-1, 1) * 0.3F;
+    return APPLY(&tz_op_relu, &slope,
+                 either_layout(s, add_spaced_input(s, some_shape(s, 0, 4), 0.5F)));
+}
+
+static tz_value *smooth_unary_case(sample *s) {
+    const float factor = s->small ? 1.5F : powf(10, (float)ROLL(-4, 2));
+    tz_value *x = APPLY(&tz_op_times, &factor, some_tensor(s, 0));
+    // Far out, the gradient is a difference of nearly equal numbers, which only rounding decides.
+    x = factor > 2 ? APPLY(&tz_op_stop_gradient, NULL, x) : x;
+    return APPLY(FLIP() ? &tz_op_tanh : &tz_op_sigmoid, NULL, x);
+}
+
+static tz_value *binary_case(sample *s) {
+    tz_value *a = some_tensor(s, 0);
+    const bool broadcast = FLIP();
+    tazza_shape shape = a->declared.shape;
+    for (int axis = 0; broadcast && axis < shape.rank; axis++)
+        shape.dims[axis] = FLIP() ? 1 : shape.dims[axis];
+    tz_value *b = !broadcast && FLIP() ? a : either_layout(s, add_weights(s, shape));
+    return APPLY(FLIP() ? &tz_op_add : &tz_op_mul, &broadcast, a, b);
+}
+
+static tz_value *max_case(sample *s) {
+    const tazza_shape shape = some_shape(s, 1, 4);
+    tz_value *a = either_layout(s, add_spaced_input(s, shape, 0));
+    return APPLY(&tz_op_max, NULL, a, either_layout(s, add_spaced_input(s, shape, 0.5F)));
+}
+
+static tz_value *sum_case(sample *s) {
+    tz_value *x = some_tensor(s, 1);
+    x = APPLY(&tz_op_unsqueeze, ((int[]){ROLL(0, 1), 1}), APPLY(&tz_op_sigmoid, NULL, x));
+    return APPLY(&tz_op_sum_to, NULL, x);
+}
+
+static tz_value *affine(sample *s, tz_value *x, int axis) {
+    tz_value *scale = FLIP() ? add_weights(s, channels_of(x, axis)) : NULL;
+    tz_value *shift = !scale || FLIP() ? add_weights(s, channels_of(x, axis)) : NULL;
+    return APPLY(&tz_op_channel_affine, &axis, x, scale, shift);
+}
+
+static tz_value *affine_case(sample *s) {
+    tz_value *x = some_tensor(s, 1);
+    return affine(s, x, ROLL(0, x->declared.shape.rank - 1));
+}
+
+static tz_value *normalise(sample *s, tz_value *x) {
+    const bool enough = tz_count(&x->declared) >= 8 * x->declared.shape.dims[1];
+    const tz_batch_norm_attributes norm = {1e-3F, enough && ROLL(0, 2)};
+    tz_value *statistics[2];
+    const tz_node *moments =
+        norm.batch_statistics ? TZ_ADD(&s->graph, &tz_op_moments, NULL, x) : NULL;
+    for (int i = 0; i < 2; i++) {
+        statistics[i] = moments ? moments->outputs[i]
+                                : add_constant(s, (tz_tensor){.shape = channels_of(x, 1)});
+        for (int64_t c = 0; !moments && c < x->declared.shape.dims[1]; c++)
+            data_of(s, statistics[i])[c] = 0.1F * (float)ROLL(3, 20);
+    }
+    tz_value *y = APPLY(&tz_op_batch_norm, &norm, x, statistics[0], statistics[1]);
+    return FLIP() ? affine(s, y, CHANNELS) : y;
+}
+
+static tz_value *batch_norm_case(sample *s) {
+    return normalise(s, some_tensor(s, 2));
+}
+
+static tz_value *concat_case(sample *s) {
+    tazza_shape shape = some_shape(s, 1, 4);
+    const int axis = ROLL(0, shape.rank - 1);
+    tz_value *parts[4];
+    const tz_node concat = {
+        .op = &tz_op_concat, .attributes = &axis, .inputs = parts, .input_count = ROLL(1, 4)};
+    for (int i = 0; i < concat.input_count; i++) {
+        shape.dims[axis] = some_channels(s);
+        parts[i] = i > 0 && FLIP() ? parts[0] : either_layout(s, add_input(s, shape));
+    }
+    return tz_output(tz_graph_add(&s->graph, &concat), 0);
+}
+
+static tz_value *dropout_case(sample *s) {
+    tz_value *x = some_tensor(s, 1), *key = add_constant(s, (tz_tensor){.dtype = TZ_I64});
+    return APPLY(&tz_op_dropout, (&(tz_dropout_attributes){0.3F, s->dice.key}), x, key);
+}
+
+static tz_value *softmax_case(sample *s) {
+    tz_value *x = some_tensor(s, 1);
+    return APPLY(&tz_op_softmax, &(int){ROLL(0, x->declared.shape.rank - 1)}, x);
+}
+
+static tz_value *cross_entropy_case(sample *s) {
+    tz_value *x = some_tensor(s, 2);
+    tazza_shape shape = x->declared.shape;
+    tz_classify_attributes loss = {.axis = FLIP() ? 1 : ROLL(0, shape.rank - 1),
+                                   .ignored_label = -1};
+    loss.ignores = FLIP();
+    loss.divisor = (tz_loss_divisor)ROLL(0, 3);
+    const int classes = (int)shape.dims[loss.axis];
+    shape.dims[loss.axis] = 1;
+    tz_value *labels = add_constant(s, (tz_tensor){.shape = shape});
+    for (int64_t i = 0; i < tz_shape_count(&shape); i++)
+        data_of(s, labels)[i] = (float)ROLL(loss.ignores ? -1 : 0, classes - 1);
+    return APPLY(&tz_op_softmax_cross_entropy, &loss, x, APPLY(&tz_op_softmax, &loss.axis, x),
+                 labels);
+}
+
+// Stages in any order, some used twice, before and after a node that can take an epilogue.
+static tz_value *chain_case(sample *s) {
+    static tz_value *(*const heads[])(sample *) = {conv_case, unit_stride_conv_case, depthwise_case,
+                                                   batch_norm_case};
+    tz_value *x = heads[ROLL(0, 3)](s), *earlier = x;
+    for (int links = ROLL(1, 6); links > 0 && s->graph.inputs.count + s->graph.variables.count < 12;
+         links--) {
+        const int kind = ROLL(0, 5);
+        const tazza_shape *shape = &x->declared.shape;
+        tz_value *next = x;
+        if (kind == 0)
+            next = affine(s, x, CHANNELS);
+        else if (kind == 1)
+            next = normalise(s, x);
+        else if (kind == 2)
+            next = APPLY(&tz_op_add, &(bool){false}, x, earlier);
+        else if (kind == 3 && shape->rank == 4)
+            next = APPLY(&tz_op_conv, (&(tz_conv_attributes){{1, 1}, {1, 1}, {1, 1}, {1, 1}, 1}), x,
+                         add_weights(s, (tazza_shape){4, {shape->dims[1], shape->dims[1], 3, 3}}));
+        else if (tz_count(&x->declared) < 3000) // in more, rounding would soon flip some sign
+            next = APPLY(&tz_op_relu, &(float){FLIP() ? 0 : 0.2F}, x);
+        earlier = FLIP() ? x : earlier;
+        x = next;
+    }
+    return x;
+}
+
+const test_case test_cases[] = {
+    {"conv", conv_case},
+    {"conv with stride 1", unit_stride_conv_case},
+    {"depthwise conv", depthwise_case},
+    {"gemm", gemm_case},
+    {"dense layer", dense_layer_case},
+    {"pool", pool_case},
+    {"relu", relu_case},
+    {"tanh and sigmoid", smooth_unary_case},
+    {"add and mul", binary_case},
+    {"max", max_case},
+    {"sum", sum_case},
+    {"channel affine", affine_case},
+    {"batch norm", batch_norm_case},
+    {"concat", concat_case},
+    {"dropout", dropout_case},
+    {"softmax", softmax_case},
+    {"cross entropy", cross_entropy_case},
+    {"chain", chain_case, true},
+    {0},
+};
