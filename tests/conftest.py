@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy
 import pytest
+
 from support.files import write_idx
 
 

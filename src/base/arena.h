@@ -42,6 +42,7 @@ static inline tazza_status tz_arena_status(const tz_arena *arena) {
             (list).items[(list).count++] = (__VA_ARGS__);                                          \
     } while (0)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define TZ_EACH(index, list) for (int index = 0; (index) < (list).count; (index)++)
 
 void *tz_list_make_room(tz_arena *arena, void *items, int count, int *capacity, size_t size);

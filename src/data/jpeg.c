@@ -42,7 +42,7 @@ static void convert_inks(const uint8_t *inks, const tz_image *image, uint8_t *ro
             light[c] = (inks[2 - c] * inks[3] + 127) / 255;
         if (image->channels == 1)
             light[0] = (114 * light[0] + 587 * light[1] + 299 * light[2] + 500) / 1000;
-        for (int c = 0; c < image->channels; c++)
+        for (int c = 0; c < tz_min(image->channels, 3); c++)
             row[c] = (uint8_t)light[c];
     }
 }

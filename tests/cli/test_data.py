@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy
 import pytest
+
 from support.files import write_idx
 
 IMPORT = ["data", "import", "images", "labels", "new"]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy
 import pytest
+
 from support.files import FIXTURES, input_layer
 
 INPUT = input_layer(2, 4, 9, 9)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy
 import pytest
+
 from support.files import FIXTURES, read_weights
 
 CASES = FIXTURES / "cases"

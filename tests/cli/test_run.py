@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy
 import pytest
+
 from support.files import CLASSIFIER, DATA_LAYER, FIXTURES, input_layer, write_solver
 
 IMAGES = FIXTURES / "images"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy
 import pytest
+
 from support.files import CLASSIFIER, DATA_LAYER, FIXTURES, read_weights, write_solver
 
 pytestmark = pytest.mark.usefixtures("database")

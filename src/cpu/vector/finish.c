@@ -12,14 +12,10 @@ typedef struct block_sums {
 
 // One vector of channels in a few rows.
 typedef struct group {
-    int64_t at, channel, stride;
     vpart part;
+    int64_t at, channel, stride;
     int rows;
 } group;
-
-#define EACH_ROW(i)                                                                                \
-    TZ_UNROLL                                                                                      \
-    for (int i = 0; (i) < g.rows; (i)++)
 
 static TZ_INLINE vec load_row(const float *tensor, group g, int row) {
     return vload_part(tensor + g.at + row * g.stride, g.part);
@@ -33,18 +29,18 @@ static TZ_INLINE void apply_linear_stages(const tz_finish *f, group g, vec *v) {
     const float *const *operands = f->operands;
     if (operands[TZ_BIAS]) {
         const vec bias = per_channel(operands[TZ_BIAS], g, 0);
-        EACH_ROW (i)
+        EACH (i, g.rows)
             v[i] = vadd(v[i], bias);
     }
     if (operands[TZ_SCALE] || operands[TZ_SHIFT]) {
         const vec scale = per_channel(operands[TZ_SCALE], g, 1);
         const vec shift = per_channel(operands[TZ_SHIFT], g, 0);
-        EACH_ROW (i)
+        EACH (i, g.rows)
             v[i] = vfma(v[i], scale, shift);
     }
     if (operands[TZ_ADDEND]) {
         const vec scale = per_channel(operands[TZ_ADDEND_SCALE], g, 1);
-        EACH_ROW (i)
+        EACH (i, g.rows)
             v[i] = vfma(load_row(operands[TZ_ADDEND], g, i), scale, v[i]);
     }
 }
@@ -55,14 +51,14 @@ static TZ_INLINE vec leak(vec v, vec gate, float slope) {
 
 static TZ_INLINE void apply_rectifiers(const tz_finish *f, group g, vec *v) {
     if (f->stages.relu && f->stages.relu_slope == 0) {
-        EACH_ROW (i)
+        EACH (i, g.rows)
             v[i] = vmax(vzero(), v[i]);
     } else if (f->stages.relu) {
-        EACH_ROW (i)
+        EACH (i, g.rows)
             v[i] = leak(v[i], v[i], f->stages.relu_slope);
     }
     if (f->operands[TZ_GATE]) {
-        EACH_ROW (i)
+        EACH (i, g.rows)
             v[i] = leak(v[i], load_row(f->operands[TZ_GATE], g, i), f->stages.gate_slope);
     }
 }
@@ -74,17 +70,17 @@ static TZ_INLINE void reduce(const tz_finish *f, group g, const vec *v, block_su
         const vec pivot = opening ? v[0] : vload(sums->pivot + slot);
         if (opening)
             vstore(sums->pivot + slot, pivot);
-        EACH_ROW (i) {
+        EACH (i, g.rows) {
             const vec offset = vsub(v[i], pivot);
             first = vadd(first, offset);
             second = vfma(offset, offset, second);
         }
     } else {
-        EACH_ROW (i)
+        EACH (i, g.rows)
             first = vadd(first, v[i]);
         if (f->operands[TZ_PARTNER]) {
             const vec center = per_channel(f->operands[TZ_CENTER], g, 0);
-            EACH_ROW (i)
+            EACH (i, g.rows)
                 second = vfma(v[i], vsub(load_row(f->operands[TZ_PARTNER], g, i), center), second);
         }
     }
@@ -95,17 +91,17 @@ static TZ_INLINE void reduce(const tz_finish *f, group g, const vec *v, block_su
 static TZ_INLINE void finish_rows(const tz_finish *f, int64_t row, int rows, tz_range channels,
                                   block_sums *sums, bool opening) {
     for (int64_t channel = channels.begin; channel < channels.end; channel += LANES) {
-        const group g = {row * f->channels + channel, channel, f->channels,
-                         vpart_of(channels.end - channel), rows};
+        const group g = {vpart_of(channels.end - channel), row * f->channels + channel, channel,
+                         f->channels, rows};
         vec v[GROUP];
-        EACH_ROW (i)
+        EACH (i, g.rows)
             v[i] = load_row(f->source, g, i);
         apply_linear_stages(f, g, v);
         apply_rectifiers(f, g, v);
         if (f->stages.reduction != TZ_NO_REDUCTION)
             reduce(f, g, v, sums, (int)(channel - channels.begin), opening);
         if (f->target) {
-            EACH_ROW (i)
+            EACH (i, g.rows)
                 vstore_part(f->target + g.at + i * g.stride, v[i], g.part);
         }
     }
@@ -116,9 +112,12 @@ static void add_block(const tz_finish *f, const block_sums *block, double rows, 
     double *first = sums + channels.begin, *second = first + f->channels;
     const bool pivoted = f->stages.reduction == TZ_MOMENTS;
     for (int64_t i = 0; i < channels.end - channels.begin; i++) {
+        // NOLINTBEGIN(clang-analyzer-core.*): it does not follow the vector stores that filled
+        // these
         const double pivot = pivoted ? block->pivot[i] : 0;
         first[i] += block->first[i] + rows * pivot;
         second[i] += block->second[i] + pivot * (2.0 * block->first[i] + rows * pivot);
+        // NOLINTEND(clang-analyzer-core.*)
     }
 }
 

@@ -9,12 +9,12 @@ typedef void tile_function(const block *work, int first_row);
 
 // One panel over part of the depth, and how its rows are cut into tiles of two heights.
 struct block {
+    vpart last; // the columns in the last vector
     const tz_product *product;
     const tz_run *runs, *runs_end;
     int64_t a_span; // of one run
     const float *a, *b;
     float *c;
-    vpart last; // the columns in the last vector
     bool accumulate;
     tile_function *taller, *shorter;
     int height, in_taller; // the shorter tiles', and the rows before them

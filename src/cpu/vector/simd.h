@@ -29,9 +29,11 @@
 #define TZ_UNROLL
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the name
 #define EACH(i, count)                                                                             \
     TZ_UNROLL                                                                                      \
-    for (int i = 0; (i) < (count); (i)++)
+    for (int i = 0; i < (count); i++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Steps a pointer or an index out of the optimiser's sight. It would otherwise work out every
 // address of an unrolled tile beforehand and keep them on the stack, at twice the tile's cost.

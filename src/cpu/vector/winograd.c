@@ -10,10 +10,11 @@
 
 enum { LARGEST = TZ_WINOGRAD_LARGEST, MOST_PAIRS = LARGEST / 2 - 1 };
 
-// Chosen for accuracy: 0.7 and 1.5 lose about a quarter of what the usual 1 and 2 do.
+// 1 for side 4, and 1/2, 1 and 2 for side 8. For side 6, these round less than the usual 1 and 2.
 static TZ_INLINE double point(int side, int pair) {
-    static const double points[MOST_PAIRS][MOST_PAIRS] = {{1}, {0.6875, 1.5}, {0.5, 1, 2}};
-    return points[side / 2 - 2][pair];
+    if (side == 6)
+        return pair == 0 ? 0.6875 : 1.5;
+    return side == 4 || pair == 1 ? 1 : pair == 0 ? 0.5 : 2;
 }
 
 static TZ_INLINE double power(double base, int exponent) {

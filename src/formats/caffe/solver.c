@@ -163,7 +163,7 @@ tazza_status tz_caffe_read_solver(const char *path, const tz_caffe_options *opti
     TZ_EACH (i, plan.training)
         TZ_TRY(import_net(m, plan.training.items[i], &each, &recipe->net));
     each.share_with = &recipe->net;
-    TZ_EACH (i, plan.test_batches) {
+    for (int i = 0; i < tz_min(plan.testing.count, plan.test_batches.count); i++) {
         tz_test_plan *test = &recipe->tests[recipe->test_count++];
         test->batches = (int)plan.test_batches.items[i];
         each.state = plan.test_states.count ? plan.test_states.items[i] : (tz_caffe_state){0};
