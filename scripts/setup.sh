@@ -30,6 +30,7 @@ want_build_tools() {
     want cmake cmake cmake command -v cmake
     want zlib1g-dev zlib-devel zlib has_header zlib.h
     want liblmdb-dev lmdb-devel lmdb has_header lmdb.h
+    has_header hdf5/serial/hdf5.h || want libhdf5-dev hdf5-devel hdf5 has_header hdf5.h
     want libjpeg-dev libjpeg-turbo-devel libjpeg-turbo has_header jpeglib.h
     want libpng-dev libpng-devel libpng has_header png.h
 }

@@ -4,13 +4,20 @@ target_include_directories(tazza_internal INTERFACE . ${PROJECT_SOURCE_DIR}/incl
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c base/posix/*.c graph/*.c ops/*.c compile/*.c cpu/*.c cpu/conv/*.c formats/*.c
   formats/proto/*.c formats/caffe/*.c formats/caffe/layers/*.c train/*.c api/*.c)
-list(APPEND sources data/feed.c data/idx.c data/image.c data/sample.c)
+list(APPEND sources data/alphabet.c data/feed.c data/hdf5_batches.c data/idx.c data/image.c
+  data/records.c data/sample.c data/transcripts.c)
 set(libraries Threads::Threads tazza::zlib m)
 if(TAZZA_LMDB)
   list(APPEND sources data/lmdb_reader.c data/lmdb_writer.c)
   list(APPEND libraries tazza::lmdb)
 else()
   list(APPEND sources data/no_lmdb.c)
+endif()
+if(TAZZA_HDF5)
+  list(APPEND sources data/hdf5_file.c)
+  list(APPEND libraries tazza::hdf5)
+else()
+  list(APPEND sources data/no_hdf5.c)
 endif()
 if(TAZZA_IMAGES)
   list(APPEND sources data/jpeg.c data/png.c)
@@ -39,7 +46,8 @@ file(GLOB vector_sources CONFIGURE_DEPENDS cpu/vector/*.c)
 foreach(isa IN LISTS TAZZA_ISAS)
   add_library(tazza_${isa} OBJECT ${vector_sources})
   target_link_libraries(tazza_${isa} PRIVATE tazza_internal)
-  target_compile_options(tazza_${isa} PRIVATE ${${isa}_flags})
+  target_compile_options(tazza_${isa} PRIVATE ${${isa}_flags}
+    -fno-trapping-math -ffp-contract=fast) # so that plain loops vectorise and fuse as well
   list(APPEND objects $<TARGET_OBJECTS:tazza_${isa}>)
 endforeach()
 
@@ -52,6 +60,16 @@ foreach(kind STATIC SHARED)
 endforeach()
 set_target_properties(tazza_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# It takes only the objects that it needs from the static library, and none of their libraries. Its
+# threads outlive a call, so it is never unloaded.
+add_library(warpctc SHARED warpctc/warpctc.c)
+add_dependencies(warpctc tazza_static)
+target_compile_definitions(warpctc PRIVATE WARPCTC_EXPORTS)
+target_include_directories(warpctc INTERFACE ${PROJECT_SOURCE_DIR}/include/warpctc)
+target_link_libraries(warpctc PRIVATE tazza_internal $<TARGET_FILE:tazza_static> Threads::Threads m)
+target_link_options(warpctc PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+configure_file(${PROJECT_SOURCE_DIR}/include/warpctc/ctc.h ${PROJECT_BINARY_DIR}/ctc.h COPYONLY)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(tazza ${cli_sources})

@@ -12,7 +12,7 @@ typedef struct tazza_array tazza_array;
 // (pixel - mean) scale for pixels from 0 to 255. Zeroed, it keeps the picture as it is.
 typedef struct tazza_image_options {
     int channels;      // 1, 3, or 0 for as many as the file has
-    int height, width; // to resize to; 0 keeps the size
+    int height, width; // to resize to; a 0 follows the other in proportion, and two keep the size
     bool rgb;          // otherwise blue comes first, as in Caffe
     float mean[3];     // in the order of the tensor's channels
     float scale;       // 0 stands for 1

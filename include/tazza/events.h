@@ -22,6 +22,8 @@ typedef struct tazza_score {
     const char *name;
     tazza_tensor tensor;
     float loss_weight;
+    bool is_probability; // it comes out of a softmax
+    bool is_transcript;  // each row is a sample's decoded labels, padded with -1
 } tazza_score;
 
 // All that it points to is valid during the callback only.
@@ -33,6 +35,7 @@ typedef struct tazza_event {
     bool display; // the solver file asks for this event's loss to be shown
     const char *name, *policy;
     float loss, rate;
+    int64_t infeasible; // samples so far in training that were too short for their transcripts
     int test_net, batch, batches;
     const tazza_score *scores;
     int score_count;

@@ -3,6 +3,7 @@
 #ifndef TAZZA_MODEL_H
 #define TAZZA_MODEL_H
 
+#include <tazza/array.h>
 #include <tazza/context.h>
 #include <tazza/events.h>
 
@@ -31,6 +32,8 @@ typedef struct tazza_input {
     const char *name;
     tazza_shape shape;  // as the model declares it
     bool from_database; // unless it is set
+    // What makes a picture fit it: its channels and size, and a Data layer's mean and scale.
+    tazza_image_options image;
 } tazza_input;
 
 // Functions that end in _at list things: they give false for an index past the last.

@@ -7,6 +7,7 @@
 #include <tazza/core.h>
 #include <tazza/data.h>
 #include <tazza/model.h>
+#include <tazza/sequence.h>
 #include <tazza/solver.h>
 
 #endif

@@ -21,10 +21,7 @@ static tazza_status take_image(tazza_array *array, tz_arena *scratch, tz_bytes f
     TZ_TRY(tz_image_decode(scratch, file, options.channels, &image));
     array->image_height = image.height;
     array->image_width = image.width;
-    const int height = options.height ? options.height : image.height;
-    const int width = options.width ? options.width : image.width;
-    if (height != image.height || width != image.width)
-        TZ_TRY(tz_image_resize(scratch, &image, height, width, &image));
+    TZ_TRY(tz_image_fit(scratch, options.height, options.width, &image));
 
     tz_sample sample = tz_sample_of_image(&image);
     if (options.rgb) {
@@ -34,10 +31,10 @@ static tazza_status take_image(tazza_array *array, tz_arena *scratch, tz_bytes f
     const tz_source source = {.scale = options.scale != 0 ? options.scale : 1,
                               .mean = {.shape = {1, {image.channels}}, .data = options.mean},
                               .record = sample.shape};
-    array->tensor.shape = (tazza_shape){4, {1, image.channels, height, width}};
+    array->tensor.shape = (tazza_shape){4, {1, image.channels, image.height, image.width}};
     array->tensor.data = TZ_NEW(&array->arena, float, tz_count(&array->tensor));
     TZ_TRY(tz_arena_status(&array->arena));
-    return tz_sample_transform(&source, &sample, 0, array->tensor.data);
+    return tz_sample_transform(&source, &sample, 0, array->tensor.data, image.width);
 }
 
 static tazza_status read_array(tazza_array *array, tz_arena *scratch, const char *path,

@@ -5,22 +5,21 @@
 #include "api/handles.h"
 #include "base/system.h"
 #include "data/idx.h"
-#include "data/sample.h"
+#include "data/image.h"
+#include "data/store.h"
 
 static tazza_status configure(tazza_context *context, const char *device, int threads) {
     enum { CPU, REFERENCE };
     static const char *const devices[] = {"cpu", "reference", NULL};
-    if (threads < 0 || threads > TZ_MAX_THREADS)
-        return TZ_INVALID("the number of threads must be from 1 to %d", TZ_MAX_THREADS);
+    TZ_TRY(tz_choose_threads(threads, &context->threads));
     if (device && (strncmp(device, "cuda", 4) == 0 || strncmp(device, "opencl", 6) == 0))
         return TZ_UNSUPPORTED("the device '%s' is not available: this version runs on CPUs only",
                               device);
     int chosen = CPU;
     if (device)
         TZ_TRY(tz_choose("device", device, devices, &chosen));
-    TZ_TRY(tz_error_in(tz_cpu_describe(getenv("TAZZA_ISA"), &context->cpu), "TAZZA_ISA"));
+    TZ_TRY(tz_cpu_describe(&context->cpu));
     context->device = chosen == CPU ? tz_cpu_device(&context->cpu) : tz_reference_device;
-    context->threads = threads ? threads : (int)tz_min(tz_usable_cores(), TZ_MAX_THREADS);
     context->threads = chosen == CPU ? context->threads : 1;
     snprintf(context->description, sizeof context->description, "%s (%s), %d thread%s",
              context->device.name, context->device.variant, context->threads,
@@ -73,6 +72,8 @@ bool tazza_feature_at(int index, tazza_feature *feature) {
     const tazza_feature features[] = {
         {"LMDB databases", tz_lmdb_version(),
          "install liblmdb-dev, and configure with -DTAZZA_LMDB=ON"},
+        {"HDF5 files", tz_hdf5_version(),
+         "install libhdf5-dev, and configure with -DTAZZA_HDF5=ON"},
         {"JPEG images", tz_jpeg_version(), images},
         {"PNG images", tz_png_version(), images},
         {"gzipped files", tz_zlib_version(), "install zlib1g-dev"},

@@ -47,14 +47,36 @@ tazza_status tazza_model_load_weights(tazza_model *model, const char *path) {
     return TAZZA_OK;
 }
 
+// What a Data layer does to its records, with a mean image reduced to its mean colour.
+static void copy_transform(const tz_source *source, tazza_image_options *image) {
+    image->scale = source->scale;
+    image->width = source->pad_width ? 0 : image->width;
+    const float *mean = source->mean.data;
+    const int64_t count = mean ? tz_count(&source->mean) : 0;
+    for (int c = 0; c < tz_min(image->channels, 3) && mean; c++) {
+        const int64_t area = tz_max(count / image->channels, 1);
+        double sum = 0;
+        for (int64_t i = 0; i < area; i++)
+            sum += mean[(c * area + i) % count];
+        image->mean[c] = (float)(sum / (double)area);
+    }
+}
+
 bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *input) {
     TZ_EACH (i, model->net.inputs) {
-        const tz_input_role role = model->net.inputs.items[i].role;
+        const tz_net_input *about = &model->net.inputs.items[i];
         const tz_value *value = model->net.graph.inputs.items[i];
-        if (role != TZ_RANDOM_KEY && index-- == 0) {
-            *input = (tazza_input){value->name, value->declared.shape, role != TZ_FROM_USER};
-            return true;
-        }
+        if (!tz_input_is_named(about) || index-- != 0)
+            continue;
+        const tazza_shape *shape = &value->declared.shape;
+        *input = (tazza_input){value->name, *shape, about->role == TZ_FROM_SOURCE};
+        if (shape->rank == 4)
+            input->image = (tazza_image_options){(int)shape->dims[1], (int)shape->dims[2],
+                                                 (int)shape->dims[3]};
+        if (shape->rank == 4 && input->from_database &&
+            model->net.sources.items[about->source].kind == TZ_RECORDS)
+            copy_transform(&model->net.sources.items[about->source], &input->image);
+        return true;
     }
     return false;
 }
@@ -67,7 +89,7 @@ tazza_status tazza_model_set_input(tazza_model *model, const char *name,
     tz_message names = {0};
     TZ_EACH (i, net->inputs) {
         const char *own = net->graph.inputs.items[i]->name;
-        if (net->inputs.items[i].role == TZ_RANDOM_KEY)
+        if (!tz_input_is_named(&net->inputs.items[i]))
             continue;
         if (!name || strcmp(name, own) == 0) {
             model->given[i] = *tensor;

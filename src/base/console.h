@@ -22,6 +22,5 @@ typedef struct tz_timestamp {
 } tz_timestamp;
 
 tz_timestamp tz_local_time(void);
-long tz_process_id(void);
 
 #endif

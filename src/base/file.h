@@ -18,11 +18,23 @@ tz_path_kind tz_path_probe(const char *path, int64_t *size);
 const char *tz_path_name(const char *path);
 const char *tz_path_folder(tz_arena *arena, const char *path);
 
+// `path` as seen from `folder`, which an absolute path disregards.
+const char *tz_path_under(tz_arena *arena, const char *folder, const char *path);
+
 // A name beside `path` that no other process uses, for work that is not complete yet.
 const char *tz_path_temporary(tz_arena *arena, const char *path);
 
 // Reads a whole file of at most `limit` bytes. A zero byte follows the contents.
 tazza_status tz_file_read(tz_arena *arena, const char *path, size_t limit, tz_bytes *contents);
+
+typedef struct tz_line {
+    const char *text;
+    int number;
+} tz_line;
+typedef TZ_LIST(tz_line) tz_lines;
+
+// The lines of a UTF-8 file that are not blank, without the spaces and tabs around them.
+tazza_status tz_file_read_lines(tz_arena *arena, const char *path, tz_lines *lines);
 
 // Writes the pieces to a temporary name, syncs and renames, so `path` is never half written.
 tazza_status tz_file_write(const char *path, const tz_bytes *pieces, int count);

@@ -14,7 +14,13 @@ static const double YIELDING_SECONDS = 500e-6;
 
 enum { IDLE, OFFERED, QUIT };
 
+typedef struct counter {
+    _Atomic int64_t value;
+    char own_cache_lines[2 * TZ_CACHE_LINE];
+} counter;
+
 typedef struct seat {
+    counter rounds_begun, rounds_ended;
     atomic_int state;
     int part;
     tz_workers *workers;
@@ -88,6 +94,13 @@ static void serve(void *argument) {
     }
 }
 
+tazza_status tz_choose_threads(int asked, int *threads) {
+    if (asked < 0 || asked > TZ_MAX_THREADS)
+        return TZ_INVALID("the number of threads must be from 1 to %d", TZ_MAX_THREADS);
+    *threads = asked ? asked : (int)tz_min(tz_usable_cores(), TZ_MAX_THREADS);
+    return TAZZA_OK;
+}
+
 tazza_status tz_workers_new(tz_workers **workers, int threads) {
     tz_workers *made = calloc(1, sizeof *made + (size_t)threads * sizeof(seat));
     if (!made)
@@ -141,4 +154,53 @@ void tz_parallel_for(tz_workers *workers, int parts, tz_task *task, const void *
     for (int i = 1; i < parts; i++)
         run_if_unclaimed(&workers->seats[i]);
     wait_until(workers, is_finished, workers);
+}
+
+typedef struct rounds_job {
+    tz_workers *workers;
+    int64_t rounds;
+    tz_round_task *task;
+    const void *job;
+} rounds_job;
+
+static bool run_round_if_unclaimed(const rounds_job *r, int part, int64_t round) {
+    seat *place = &r->workers->seats[part];
+    int64_t expected = round;
+    if (atomic_load(&place->rounds_begun.value) != round ||
+        !atomic_compare_exchange_strong(&place->rounds_begun.value, &expected, round + 1))
+        return false;
+    r->task(r->job, part, round);
+    atomic_store_explicit(&place->rounds_ended.value, round + 1, memory_order_release);
+    return true;
+}
+
+// A thread that is slow to start a round has lost its core, so the others do its part meanwhile.
+static void take_rounds(const void *argument, int part, int parts) {
+    const rounds_job r = *(const rounds_job *)argument;
+    bool standing_in = false;
+    for (int64_t round = 0; round < r.rounds; round++) {
+        run_round_if_unclaimed(&r, part, round);
+        const int patience = standing_in ? 0 : SPINS;
+        standing_in = false;
+        for (int other = 0; other < parts; other++) {
+            const counter *ended = &r.workers->seats[other].rounds_ended;
+            for (int64_t spins = 0; atomic_load(&ended->value) <= round; spins++) {
+                if (spins >= patience && run_round_if_unclaimed(&r, other, round))
+                    standing_in = true;
+                else if (spins >= SPINS)
+                    tz_thread_yield();
+                else
+                    tz_processor_relax();
+            }
+        }
+    }
+}
+
+void tz_parallel_rounds(tz_workers *workers, int parts, int64_t rounds, tz_round_task *task,
+                        const void *job) {
+    for (int i = 0; i < parts; i++) {
+        atomic_store(&workers->seats[i].rounds_begun.value, 0);
+        atomic_store(&workers->seats[i].rounds_ended.value, 0);
+    }
+    tz_parallel_for(workers, parts, take_rounds, &(rounds_job){workers, rounds, task, job});
 }

@@ -9,6 +9,9 @@ enum { TZ_MAX_THREADS = 1024 };
 
 typedef struct tz_workers tz_workers;
 
+// The number of threads to use when `asked` is given, 0 standing for all usable cores.
+tazza_status tz_choose_threads(int asked, int *threads);
+
 // `threads` counts the caller. One thread at a time may hand work to a set of workers.
 tazza_status tz_workers_new(tz_workers **workers, int threads);
 void tz_workers_free(tz_workers *workers);
@@ -18,6 +21,13 @@ typedef void tz_task(const void *job, int part, int parts);
 
 // Runs parts 0 to parts - 1 and waits for them. `parts` is at most the number of threads.
 void tz_parallel_for(tz_workers *workers, int parts, tz_task *task, const void *job);
+
+typedef void tz_round_task(const void *job, int part, int64_t round);
+
+// Runs every part in each round, and no part starts a round before all have ended the one before.
+// A round costs less than a parallel loop does.
+void tz_parallel_rounds(tz_workers *workers, int parts, int64_t rounds, tz_round_task *task,
+                        const void *job);
 
 typedef struct tz_range {
     int64_t begin, end;

@@ -13,3 +13,11 @@ float tz_random_normal(uint64_t key, uint32_t index) {
     const float radius = sqrtf(-2 * logf(1 - tz_random_uniform(key, index)));
     return radius * cosf(6.2831853F * tz_random_uniform(tz_random_key(key, 0), index));
 }
+
+void tz_random_order(uint64_t key, int *order, int count) {
+    for (int i = 0; i < count; i++) {
+        const uint32_t other = tz_random_below(key, (uint32_t)i, (uint32_t)i + 1);
+        order[i] = order[other];
+        order[other] = i;
+    }
+}

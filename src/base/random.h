@@ -38,4 +38,7 @@ static inline uint32_t tz_random_below(uint64_t key, uint32_t index, uint32_t li
 // Mean 0, deviation 1.
 float tz_random_normal(uint64_t key, uint32_t index);
 
+// The numbers below `count`, in any order with the same chance.
+void tz_random_order(uint64_t key, int *order, int count);
+
 #endif

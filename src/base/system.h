@@ -24,6 +24,17 @@ uint64_t tz_fresh_seed(void);
 tazza_status tz_pages_new(void **pages, int64_t bytes);
 void tz_pages_free(void *pages, int64_t bytes);
 
+// Such memory that grows when more is asked of it, losing its contents. Starts zeroed.
+typedef struct tz_block {
+    void *data;
+    int64_t bytes;
+} tz_block;
+
+tazza_status tz_block_reserve(tz_block *block, int64_t bytes);
+void tz_block_release(tz_block *block);
+
+long tz_process_id(void);
+
 // As strtod, with a decimal point whatever the locale.
 double tz_parse_double(const char *text, char **end);
 

@@ -22,4 +22,8 @@ void tz_monitor_leave(tz_monitor *monitor);
 void tz_monitor_wait(tz_monitor *monitor);
 void tz_monitor_wake_all(tz_monitor *monitor);
 
+// One lock for the whole process, for other libraries that only one thread may be inside.
+void tz_libraries_lock(void);
+void tz_libraries_unlock(void);
+
 #endif

@@ -13,17 +13,20 @@ cli_binding cli_split_binding(tz_arena *arena, const char *text) {
     return (cli_binding){tz_arena_text(arena, text, (size_t)(equals - text)), equals + 1};
 }
 
+// WIDTHxHEIGHT, one number for both, xHEIGHT to keep the proportions, or "own".
 static tazza_status read_size(cli_arguments *arguments, const char *text, cli_inputs *inputs) {
     enum { LONGEST_SIDE = 1 << 20 };
-    inputs->own_size = tz_same_ignoring_case(text, "own");
-    if (inputs->own_size)
+    inputs->has_size = true;
+    if (tz_same_ignoring_case(text, "own"))
         return TAZZA_OK;
     char *end = NULL;
     const long width = strtol(text, &end, 10);
+    const bool proportional = end == text;
     const long height = *end == 'x' || *end == 'X' ? strtol(end + 1, &end, 10) : width;
-    if (*end || width < 1 || height < 1 || width > LONGEST_SIDE || height > LONGEST_SIDE)
-        return CLI_MISUSE(arguments, "--size must be WIDTHxHEIGHT, one side, or 'own', not '%s'",
-                          text);
+    if (*end || width < !proportional || height < 1 || width > LONGEST_SIDE ||
+        height > LONGEST_SIDE)
+        return CLI_MISUSE(
+            arguments, "--size must be WIDTHxHEIGHT, xHEIGHT, one side, or 'own', not '%s'", text);
     inputs->image.width = (int)width;
     inputs->image.height = (int)height;
     return TAZZA_OK;
@@ -66,29 +69,37 @@ tazza_status cli_read_inputs(cli_arguments *arguments, tazza_model *model, cli_i
         blob = file.blob = file.blob ? file.blob : blob;
         TZ_PUSH(&arguments->arena, inputs->files, file);
     }
-    return read_image_flags(arguments, inputs);
+    TZ_TRY(read_image_flags(arguments, inputs));
+    if (inputs->has_image_flags && given.count == 0)
+        return CLI_MISUSE(arguments,
+                          "--size, --mean, --scale and --rgb are for pictures given to --input");
+    return TAZZA_OK;
 }
 
-static tazza_status declared_shape(tazza_model *model, const char *blob, tazza_shape *shape) {
-    tazza_input input;
-    for (int i = 0; tazza_model_input_at(model, i, &input); i++) {
-        *shape = input.shape;
-        if (strcmp(input.name, blob) == 0)
+static tazza_status find_input(tazza_model *model, const char *blob, tazza_input *input) {
+    for (int i = 0; tazza_model_input_at(model, i, input); i++)
+        if (strcmp(input->name, blob) == 0)
             return TAZZA_OK;
-    }
     return tazza_model_set_input(model, blob, &(tazza_tensor){0}); // for its error
 }
 
-static tazza_status read_file(cli_inputs *inputs, const char *path, const tazza_shape *declared,
-                              tz_arena *arena, tazza_array **array) {
-    tazza_image_options options = inputs->image;
-    if (declared->rank == 4) {
-        options.channels = (int)declared->dims[1];
-        if (!options.height && !inputs->own_size) {
-            options.height = (int)declared->dims[2];
-            options.width = (int)declared->dims[3];
-        }
+// The model's own way with pictures, under whatever the flags say.
+static tazza_image_options image_options(const cli_inputs *inputs, tazza_image_options options) {
+    const tazza_image_options *flags = &inputs->image;
+    if (inputs->has_size) {
+        options.height = flags->height;
+        options.width = flags->width;
     }
+    if (inputs->means)
+        memcpy(options.mean, flags->mean, sizeof options.mean);
+    options.scale = flags->scale != 0 ? flags->scale : options.scale;
+    options.rgb = flags->rgb;
+    return options;
+}
+
+static tazza_status read_file(cli_inputs *inputs, const char *path, const tazza_input *input,
+                              tz_arena *arena, tazza_array **array) {
+    const tazza_image_options options = image_options(inputs, input->image);
     TZ_TRY(tazza_array_read(array, path, &options));
     int height = 0, width = 0;
     if (!tazza_array_image_size(*array, &height, &width))
@@ -99,11 +110,13 @@ static tazza_status read_file(cli_inputs *inputs, const char *path, const tazza_
                    : TAZZA_OK;
     if (inputs->means == 3 && options.channels == 1)
         return TZ_INVALID("--mean has three numbers, but the input has one channel");
-    if (options.height && !inputs->image.height && !inputs->noted_resizing &&
-        (height != options.height || width != options.width)) {
+    const tazza_shape resized = tazza_array_tensor(*array).shape;
+    if (!inputs->has_size && !inputs->noted_resizing &&
+        (height != resized.dims[2] || width != resized.dims[3])) {
         cli_note(tz_arena_format(
-            arena, "pictures are resized to the model's %dx%d; --size chooses another size",
-            options.width, options.height));
+            arena,
+            "pictures are resized to fit the model, '%s' to %dx%d; --size chooses another size",
+            path, (int)resized.dims[3], (int)resized.dims[2]));
         inputs->noted_resizing = true;
     }
     return TAZZA_OK;
@@ -140,8 +153,8 @@ static tazza_status add_to_batch(batch *b, const char *path, tazza_tensor tensor
 static tazza_status feed_blob(cli_inputs *inputs, const cli_binding *files, int count,
                               tz_arena *arena) {
     const char *blob = files[0].blob;
-    tazza_shape declared = {0};
-    TZ_TRY(declared_shape(inputs->model, blob, &declared));
+    tazza_input input = {0};
+    TZ_TRY(find_input(inputs->model, blob, &input));
     batch b = {0};
     for (int i = 0; i < count; i++)
         b.files += strcmp(files[i].blob, blob) == 0;
@@ -149,10 +162,10 @@ static tazza_status feed_blob(cli_inputs *inputs, const cli_binding *files, int 
         if (strcmp(files[i].blob, blob) != 0)
             continue;
         tazza_array *array = NULL;
-        tazza_status status = read_file(inputs, files[i].path, &declared, arena, &array);
+        tazza_status status = read_file(inputs, files[i].path, &input, arena, &array);
         if (status == TAZZA_OK)
             status =
-                add_to_batch(&b, files[i].path, tazza_array_tensor(array), declared.rank, arena);
+                add_to_batch(&b, files[i].path, tazza_array_tensor(array), input.shape.rank, arena);
         tazza_array_free(array);
         TZ_TRY(status);
     }

@@ -17,7 +17,7 @@ typedef struct cli_inputs {
     bool one_blob;
     tazza_image_options image;
     int means;
-    bool own_size, has_image_flags, noted_resizing;
+    bool has_size, has_image_flags, noted_resizing;
 } cli_inputs;
 
 tazza_status cli_read_inputs(cli_arguments *arguments, tazza_model *model, cli_inputs *inputs);

@@ -9,17 +9,58 @@
 #include "base/file.h"
 #include "cli/log.h"
 
-enum { LABELS_LIMIT = 64 << 20, MOST_VALUES_SHOWN = 12 };
+enum { MOST_VALUES_SHOWN = 12 };
 
 tazza_status cli_read_labels(tz_arena *arena, const char *path, tz_names *labels) {
-    tz_bytes file;
-    TZ_TRY(tz_file_read(arena, path, LABELS_LIMIT, &file));
-    const char *text = (const char *)file.data;
-    if (strlen(text) != file.size)
-        return TZ_INVALID("'%s' is not text in UTF-8; if it is UTF-16, save it as UTF-8", path);
-    text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    *labels = tz_split(arena, text, strchr(text, '\n') ? '\n' : '\r');
+    tz_lines lines;
+    TZ_TRY(tz_file_read_lines(arena, path, &lines));
+    TZ_EACH (i, lines)
+        TZ_PUSH(arena, *labels, lines.items[i].text);
     return labels->count ? TAZZA_OK : TZ_INVALID("'%s' has no labels", path);
+}
+
+// Single characters join into words. Longer names are kept apart.
+static const char *separator_for(tz_names labels) {
+    const char *separator = labels.count ? "" : " ";
+    TZ_EACH (i, labels) {
+        const char *name = labels.items[i];
+        int characters = 0;
+        for (const char *at = name; *at; at++)
+            characters += ((unsigned char)*at & 0xC0) != 0x80;
+        if (characters > 1 && !tz_same_ignoring_case(name, "<space>") &&
+            !tz_same_ignoring_case(name, "<blank>"))
+            separator = strchr(name, ' ') ? ", " : *separator ? separator : " ";
+    }
+    return separator;
+}
+
+void cli_print_transcript(const char *title, const int *symbols, int count, tz_names labels) {
+    const char *separator = separator_for(labels);
+    printf("%s: ", title);
+    for (int i = 0; i < count; i++) {
+        const char *name = symbols[i] < labels.count ? labels.items[symbols[i]] : NULL;
+        printf("%s", i ? separator : "");
+        if (name)
+            printf("%s", tz_same_ignoring_case(name, "<space>") ? " " : name);
+        else
+            printf(labels.count ? "[%d]" : "%d", symbols[i]);
+    }
+    printf("\n");
+}
+
+static tazza_status print_transcripts(tz_arena *arena, const char *title, const tazza_tensor *rows,
+                                      tz_names labels) {
+    const int64_t samples = rows->shape.dims[0], width = rows->shape.dims[1];
+    int *symbols = TZ_NEW(arena, int, width);
+    for (int64_t n = 0; symbols && n < samples; n++) {
+        int count = 0;
+        for (; count < width && rows->data[n * width + count] >= 0; count++)
+            symbols[count] = (int)rows->data[n * width + count];
+        cli_print_transcript(samples > 1 ? tz_arena_format(arena, "%s, sample %" PRId64, title, n)
+                                         : title,
+                             symbols, count, labels);
+    }
+    return tz_arena_status(arena);
 }
 
 typedef struct guess {
@@ -78,7 +119,9 @@ tazza_status cli_print_result(const tazza_score *output, const char *source, tz_
     tazza_status status = TAZZA_OK;
     const char *title =
         source ? tz_arena_format(&arena, "%s: %s", source, output->name) : output->name;
-    if (classes == 1) {
+    if (output->is_transcript) {
+        status = print_transcripts(&arena, title, &output->tensor, labels);
+    } else if (classes == 1) {
         printf("%s (%s):", title, cli_shape(&arena, shape));
         print_summary(output->tensor.data, count);
     } else if (labels.count && labels.count != classes) {
@@ -86,7 +129,8 @@ tazza_status cli_print_result(const tazza_score *output, const char *source, tz_
                                  "'%s' has %" PRId64 " classes, so the %d labels do not apply",
                                  output->name, classes, labels.count));
     }
-    for (int64_t n = 0; classes > 1 && n < samples && status == TAZZA_OK; n++) {
+    for (int64_t n = 0; classes > 1 && !output->is_transcript && n < samples && status == TAZZA_OK;
+         n++) {
         printf("%s%s\n", title, samples > 1 ? tz_arena_format(&arena, ", sample %" PRId64, n) : "");
         status =
             print_classes(&arena, output->tensor.data + n * classes, (int)classes, labels, top);

@@ -29,7 +29,7 @@ static tazza_status test(cli_arguments *arguments, const tazza_context *context,
                          tazza_model *model) {
     int batches = 50;
     TZ_TRY(cli_integer(arguments, "iterations", 1, &batches));
-    if (!*cli_text(arguments, "weights", "") && arguments->words.count < 2)
+    if (cli_weights(arguments).count == 0 && arguments->words.count < 2)
         return CLI_MISUSE(arguments, "--weights is needed");
     TZ_TRY(tazza_model_check(model));
     tazza_input input;

@@ -16,13 +16,8 @@ static const bool SEPARATE_BUFFERS = true;
 static const bool SEPARATE_BUFFERS = false;
 #endif
 
-typedef struct block {
-    void *data;
-    int64_t bytes;
-} block;
-
 typedef struct packed_weights {
-    block memory;
+    tz_block memory;
     int packing;
     bool current;
     struct packed_weights *next;
@@ -35,7 +30,7 @@ struct tz_executor {
     tz_arena arena;
 
     bool *read, *written, *constant; // by value id
-    block *constants;                // by value id
+    tz_block *constants;             // by value id
     packed_weights **packs;          // by node index
     uint64_t constants_version;      // the sum of their variables' versions when they were made
     bool constants_current;
@@ -43,23 +38,9 @@ struct tz_executor {
     tz_plan plans[KEPT_PLANS]; // the most recently used first
     int plan_count;
     bool attached; // whether the first plan's tensors point at memory
-    block shared;
-    TZ_LIST(block) separate;
+    tz_block shared;
+    TZ_LIST(tz_block) separate;
 };
-
-static void release(block *memory) {
-    tz_pages_free(memory->data, memory->bytes);
-    *memory = (block){0};
-}
-
-static tazza_status reserve(block *memory, int64_t bytes) {
-    if (memory->data && memory->bytes >= bytes)
-        return TAZZA_OK;
-    release(memory);
-    TZ_TRY(tz_pages_new(&memory->data, bytes));
-    memory->bytes = bytes;
-    return TAZZA_OK;
-}
 
 static void classify_values(const tz_executor *e) {
     const tz_graph *graph = &e->graph;
@@ -101,7 +82,7 @@ tazza_status tz_executor_new(tz_executor **executor, tz_graph *graph, const tz_d
     e->read = TZ_NEW(&e->arena, bool, e->graph.values.count);
     e->written = TZ_NEW(&e->arena, bool, e->graph.values.count);
     e->constant = TZ_NEW(&e->arena, bool, e->graph.values.count);
-    e->constants = TZ_NEW(&e->arena, block, e->graph.values.count);
+    e->constants = TZ_NEW(&e->arena, tz_block, e->graph.values.count);
     e->packs = TZ_NEW(&e->arena, packed_weights *, e->graph.nodes.count);
     if (e->arena.exhausted) {
         tz_executor_free(e);
@@ -116,15 +97,15 @@ void tz_executor_free(tz_executor *executor) {
     if (!executor)
         return;
     for (int v = 0; executor->constants && v < executor->graph.values.count; v++)
-        release(&executor->constants[v]);
+        tz_block_release(&executor->constants[v]);
     for (int n = 0; executor->packs && n < executor->graph.nodes.count; n++)
         for (packed_weights *pack = executor->packs[n]; pack; pack = pack->next)
-            release(&pack->memory);
+            tz_block_release(&pack->memory);
     for (int i = 0; i < executor->plan_count; i++)
         tz_plan_free(&executor->plans[i]);
     TZ_EACH (i, executor->separate)
-        release(&executor->separate.items[i]);
-    release(&executor->shared);
+        tz_block_release(&executor->separate.items[i]);
+    tz_block_release(&executor->shared);
     tz_graph_free(&executor->graph);
     tz_arena_free(&executor->arena);
     free(executor);
@@ -179,14 +160,14 @@ static tazza_status select_plan(tz_executor *e, const tz_tensor *inputs) {
 
 static tazza_status reserve_buffers(tz_executor *e, const tz_plan *plan) {
     if (!SEPARATE_BUFFERS)
-        return reserve(&e->shared, plan->arena_bytes);
+        return tz_block_reserve(&e->shared, plan->arena_bytes);
     TZ_EACH (b, plan->buffers) {
         if (b == e->separate.count)
-            TZ_PUSH(&e->arena, e->separate, (block){0});
+            TZ_PUSH(&e->arena, e->separate, (tz_block){0});
         TZ_TRY(tz_arena_status(&e->arena));
-        block *memory = &e->separate.items[b];
-        release(memory);
-        TZ_TRY(reserve(memory, plan->buffers.items[b].bytes));
+        tz_block *memory = &e->separate.items[b];
+        tz_block_release(memory);
+        TZ_TRY(tz_block_reserve(memory, plan->buffers.items[b].bytes));
         memset(memory->data, 0xFF, (size_t)memory->bytes);
     }
     return TAZZA_OK;
@@ -219,7 +200,7 @@ static tazza_status attach_step(tz_executor *e, tz_step *step) {
     packed_weights *pack = pack_of(e, step);
     if (!pack)
         return TAZZA_ERROR_MEMORY;
-    TZ_TRY(reserve(&pack->memory, step->kernel.packed_bytes));
+    TZ_TRY(tz_block_reserve(&pack->memory, step->kernel.packed_bytes));
     step->call.packed = pack->memory.data;
     return TAZZA_OK;
 }
@@ -233,7 +214,7 @@ static tazza_status attach(tz_executor *e) {
         if (variable) {
             tensor->data = variable->tensor.data;
         } else if (e->constant[v] && plan->owners[v] == v) {
-            TZ_TRY(reserve(&e->constants[v], tz_bytes_of(tensor)));
+            TZ_TRY(tz_block_reserve(&e->constants[v], tz_bytes_of(tensor)));
             tensor->data = e->constants[v].data;
         } else {
             tensor->data = buffer_data(e, plan->value_buffers[v]);

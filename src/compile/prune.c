@@ -1,3 +1,4 @@
+#include "compile/compile.h"
 #include "compile/passes.h"
 
 static bool is_needed(const tz_node *node, const bool *needed) {
@@ -14,13 +15,12 @@ static bool is_free_write(const tz_rewrite *rewrite, const tz_node *node) {
     return node->op->written != 0;
 }
 
-static void keep_needed(tz_rewrite *rewrite, bool with_writes) {
-    const tz_graph *graph = rewrite->from;
-    bool *needed = TZ_NEW(rewrite->arena, bool, graph->values.count);
+bool *tz_needed_values(tz_arena *arena, const tz_graph *graph, tz_values outputs) {
+    bool *needed = TZ_NEW(arena, bool, graph->values.count);
     if (!needed)
-        return;
-    TZ_EACH (i, rewrite->outputs)
-        needed[rewrite->outputs.items[i]->id] = true;
+        return NULL;
+    TZ_EACH (i, outputs)
+        needed[outputs.items[i]->id] = true;
     for (int n = graph->nodes.count - 1; n >= 0; n--) {
         const tz_node *node = graph->nodes.items[n];
         if (!is_needed(node, needed))
@@ -29,7 +29,13 @@ static void keep_needed(tz_rewrite *rewrite, bool with_writes) {
             if (node->inputs[i])
                 needed[node->inputs[i]->id] = true;
     }
-    TZ_EACH (n, graph->nodes) {
+    return needed;
+}
+
+static void keep_needed(tz_rewrite *rewrite, bool with_writes) {
+    const tz_graph *graph = rewrite->from;
+    const bool *needed = tz_needed_values(rewrite->arena, graph, rewrite->outputs);
+    for (int n = 0; needed && n < graph->nodes.count; n++) {
         const tz_node *node = graph->nodes.items[n];
         if (is_needed(node, needed) || (with_writes && is_free_write(rewrite, node)))
             tz_rewrite_copy(rewrite, node);

@@ -2,19 +2,19 @@
 
 #include <math.h>
 
-#include "base/processor.h"
 #include "base/system.h"
-#include "base/text.h"
 #include "cpu/kernels.h"
 #include "ops/arithmetic.h"
 #include "ops/batch_norm.h"
 #include "ops/channel.h"
 #include "ops/classify.h"
 #include "ops/conv.h"
+#include "ops/gather.h"
 #include "ops/gemm.h"
 #include "ops/pool.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
+#include "ops/transpose.h"
 #include "ops/unary.h"
 
 typedef enum {
@@ -63,7 +63,14 @@ static const entry kernels[] = {
     {&tz_op_stop_gradient, NULL, EITHER, FIRST, FIRST, false},
     {&tz_op_concat, tz_bind_concat, EITHER, ALL, ALL, false},
     {&tz_op_split, tz_bind_concat, EITHER, ALL, ALL, false},
-    {&tz_op_relayout, tz_bind_relayout, PLAIN, 0, 0, false},
+    {&tz_op_relayout, tz_bind_transpose, PLAIN, 0, 0, false},
+    {&tz_op_transpose, tz_bind_transpose, EITHER, FIRST, 0, false},
+    {&tz_op_sequence_mask, tz_bind_mask, EITHER, FIRST, FIRST, false},
+    {&tz_op_gather, tz_bind_gather, PLAIN, 0, 0, false},
+    {&tz_op_gather_grad, tz_bind_gather, PLAIN, 0, 0, false},
+    {&tz_op_recurrence, tz_bind_recurrence, PLAIN, 0, 0, false},
+    {&tz_op_recurrence_grad, tz_bind_recurrence, PLAIN, 0, 0, false},
+    {&tz_op_ctc, tz_bind_ctc, PLAIN, 0, 0, false},
     {&tz_op_softmax, tz_bind_softmax, BY_AXIS, ALL, ALL, false},
     {&tz_op_softmax_grad, tz_bind_softmax, BY_AXIS, ALL, ALL, false},
     {&tz_op_softmax_cross_entropy, NULL, BY_AXIS, TWO, 0, false},
@@ -125,29 +132,6 @@ static double peak_flops(const tz_device *device, tz_workers *workers) {
         best = fmax(best, flops * threads / (tz_seconds() - start));
     }
     return best;
-}
-
-const tz_routines *tz_cpu_isa(int index) {
-#ifdef TZ_HAVE_X86_KERNELS
-    if (tz_processor_has_avx512() && index-- == 0)
-        return &tz_avx512_routines;
-    if (tz_processor_has_avx2() && index-- == 0)
-        return &tz_avx2_routines;
-#endif
-    return index == 0 ? &tz_portable_routines : NULL;
-}
-
-tazza_status tz_cpu_describe(const char *isa, tz_cpu *cpu) {
-    enum { MOST_ISAS = 4 };
-    const char *names[MOST_ISAS + 1] = {0};
-    for (int i = 0; i < MOST_ISAS && tz_cpu_isa(i); i++)
-        names[i] = tz_cpu_isa(i)->isa;
-    int chosen = 0;
-    if (isa && *isa)
-        TZ_TRY(tz_choose("or unavailable instruction set", isa, names, &chosen));
-    *cpu = (tz_cpu){.routines = tz_cpu_isa(chosen),
-                    .cache_floats = tz_level2_cache_bytes() / (int64_t)sizeof(float)};
-    return TAZZA_OK;
 }
 
 tz_device tz_cpu_device(const tz_cpu *cpu) {

@@ -12,6 +12,8 @@ typedef struct tz_cpu {
     // Tests set this to reach every algorithm on small shapes: 0 leaves the choice to the cost
     // model, TZ_NEVER_WINOGRAD rules it out, and a tile's side uses it wherever it applies.
     int winograd_side;
+    bool
+        shares_eagerly; // likewise: threads meet at every step of a recurrence, whatever that costs
 } tz_cpu;
 
 enum { TZ_NEVER_WINOGRAD = -1 };
@@ -19,8 +21,8 @@ enum { TZ_NEVER_WINOGRAD = -1 };
 // The instruction sets that this build has and this processor can run, best first. NULL past them.
 const tz_routines *tz_cpu_isa(int index);
 
-// This machine with the instruction set named, or with its best if `isa` is NULL or empty.
-tazza_status tz_cpu_describe(const char *isa, tz_cpu *cpu);
+// This machine, with the instruction set that TAZZA_ISA names or otherwise with its best.
+tazza_status tz_cpu_describe(tz_cpu *cpu);
 
 // The device borrows `cpu`.
 tz_device tz_cpu_device(const tz_cpu *cpu);

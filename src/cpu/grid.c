@@ -2,7 +2,7 @@
 
 static const double COST_OF_SHARING = 6000;
 
-static tz_grid grid_of(const tz_grid_costs *costs, int row_parts, int column_parts) {
+tz_grid tz_grid_of(const tz_grid_costs *costs, int row_parts, int column_parts) {
     const double rows = (double)tz_ceil_div(costs->rows, row_parts);
     const double columns = (double)tz_ceil_div(costs->columns, column_parts);
     const double cost = rows * columns * costs->cell + rows * costs->row + columns * costs->column;
@@ -11,10 +11,10 @@ static tz_grid grid_of(const tz_grid_costs *costs, int row_parts, int column_par
 }
 
 tz_grid tz_grid_choose(const tz_grid_costs *costs, int threads) {
-    tz_grid best = grid_of(costs, 1, 1);
+    tz_grid best = tz_grid_of(costs, 1, 1);
     for (int column_parts = 1; column_parts <= tz_min(threads, costs->columns); column_parts++) {
         const int row_parts = (int)tz_min(threads / column_parts, costs->rows);
-        const tz_grid grid = grid_of(costs, row_parts, column_parts);
+        const tz_grid grid = tz_grid_of(costs, row_parts, column_parts);
         if (grid.cost < best.cost)
             best = grid;
     }

@@ -21,6 +21,9 @@ typedef struct tz_grid {
 // The unit of cost is the time of one vector operation, for weighing the price of waking threads.
 tz_grid tz_grid_choose(const tz_grid_costs *costs, int threads);
 
+// One particular grid, with its cost.
+tz_grid tz_grid_of(const tz_grid_costs *costs, int row_parts, int column_parts);
+
 static inline int tz_grid_parts(const tz_grid *grid) {
     return grid->row_parts * grid->column_parts;
 }

@@ -6,7 +6,9 @@
 
 #include "cpu/lookahead.h"
 #include "graph/epilogue.h"
+#include "ops/ctc.h"
 #include "ops/dropout.h"
+#include "ops/recurrent.h"
 #include "ops/update.h"
 
 // Where a stretch of a product's depth starts in each row of a, and in each panel of b.
@@ -155,7 +157,46 @@ typedef double tz_dot_routine(const float *a, const float *b, int64_t count);
 typedef void tz_dropout_routine(tz_dropout_mask mask, const float *x, float *y, int64_t count,
                                 uint32_t first, uint32_t step);
 
-typedef void tz_softmax_routine(const float *x, float *y, int64_t count);
+// Some units of one sample at one step; ops/recurrent.h has the letters. Backward, each array holds
+// or gets its gradient, but for `seen` and `saved`, and q is laid out like p.
+typedef struct tz_cell_job {
+    tz_cell cell;
+    int gate_at[TZ_MOST_GATES];
+    int64_t units, gate_stride; // forward, q's gates are `units` apart
+    float *p, *q;
+    const float *bias, *h_before;
+    float *h, *c;            // which have room for whole vectors
+    float *y, *seen, *saved; // any that is not needed may be NULL, as may the bias
+} tz_cell_job;
+
+typedef void tz_cell_routine(const tz_cell_job *job);
+typedef tz_cell_routine tz_cell_grad_routine;
+
+// One feasible sample of a CTC batch. The gradient, if it is not NULL, starts as the softmax.
+typedef struct tz_ctc_sample {
+    bool doubles; // the type of the next two, whose steps are `stride` apart
+    const void *scores;
+    void *gradient;
+    int64_t stride;
+    const double *normalisers;
+    int64_t normaliser_stride;
+    const int *labels;
+    int label_count, steps, blank;
+    // A margin, TZ_CTC_ROWS of the width and a margin, and for a gradient two widths for each step.
+    double *scratch;
+} tz_ctc_sample;
+
+enum { TZ_CTC_ROWS = 12, TZ_CTC_MARGIN = 8 };
+
+static inline int64_t tz_ctc_width(int64_t labels) {
+    return tz_round_up(labels + 1, TZ_CTC_MARGIN);
+}
+
+// Returns the cost.
+typedef double tz_ctc_routine(const tz_ctc_sample *sample);
+
+// Returns the logarithm of the sum of the exponentials.
+typedef double tz_softmax_routine(const float *x, float *y, int64_t count);
 typedef void tz_softmax_grad_routine(const float *dy, const float *y, float *dx, int64_t count);
 
 // The step's rate and clipping are already inside `rule`'s two scales.
@@ -169,7 +210,8 @@ typedef double tz_exercise_routine(int64_t rounds);
 #define TZ_ROUTINES(X)                                                                             \
     X(product) X(depthwise) X(depthwise_taps) X(finish) X(transpose) X(copy_rows)                  \
     X(winograd_spread) X(winograd_evaluate) X(winograd_interpolate) X(pool)              \
-    X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(sgd) X(exercise)
+    X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(sgd) X(cell) X(cell_grad)     \
+    X(ctc) X(exercise)
 // clang-format on
 
 typedef struct tz_routines {

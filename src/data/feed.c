@@ -2,11 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/random.h"
-#include "base/system.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "data/sample.h"
 
 // The thread is woken only when half the ring is free, since each waking takes a core from the net.
 // Small batches are over in a moment, so they get a longer ring.
@@ -14,10 +11,9 @@ enum { FEWEST_SLOTS = 3, MOST_SLOTS = 16, RING_FLOATS = 1 << 20 };
 
 struct tz_feed {
     const tz_source *source;
-    tz_reader *reader;
-    uint64_t key;
-    int64_t sample_floats, slot_floats, slots;
-    void *ring;
+    void *state; // the batcher's
+    int64_t slots;
+    tz_field *ring;
     tz_thread *thread;
 
     tz_monitor *monitor; // guards the rest
@@ -27,23 +23,21 @@ struct tz_feed {
     tz_message error;
 };
 
-static tz_batch slot_of(const tz_feed *feed, int64_t number) {
-    float *samples = (float *)feed->ring + number % feed->slots * feed->slot_floats;
-    return (tz_batch){samples, samples + feed->source->batch * feed->sample_floats};
+static const tz_batcher *batcher_of(const tz_source *source) {
+    return source->kind == TZ_HDF5 ? &tz_hdf5_batcher : &tz_record_batcher;
+}
+
+tazza_status tz_probe_source(tz_arena *arena, tz_source *source) {
+    return batcher_of(source)->probe(arena, source);
+}
+
+static tz_field *slot_of(const tz_feed *feed, int64_t number) {
+    return feed->ring + number % feed->slots * feed->source->field_count;
 }
 
 // The batch handed out last is still in use.
 static int64_t free_slots(const tz_feed *feed) {
     return feed->slots - 1 - (feed->made - feed->taken);
-}
-
-static tazza_status make_batch(const tz_feed *feed, int64_t number) {
-    const tz_batch batch = slot_of(feed, number);
-    const uint64_t key = tz_random_key(feed->key, (uint64_t)number);
-    for (int i = 0; i < feed->source->batch; i++)
-        TZ_TRY(tz_sample_next(feed->reader, feed->source, tz_random_key(key, (uint64_t)i),
-                              batch.samples + i * feed->sample_floats, &batch.labels[i]));
-    return TAZZA_OK;
 }
 
 static void produce(void *argument) {
@@ -56,7 +50,8 @@ static void produce(void *argument) {
         }
         const int64_t number = feed->made;
         tz_monitor_leave(feed->monitor);
-        const tazza_status status = make_batch(feed, number);
+        const tazza_status status =
+            batcher_of(feed->source)->make(feed->state, number, slot_of(feed, number));
         tz_monitor_enter(feed->monitor);
         feed->status = status;
         if (status == TAZZA_OK)
@@ -68,22 +63,14 @@ static void produce(void *argument) {
     tz_monitor_leave(feed->monitor);
 }
 
-static int64_t ring_bytes(const tz_feed *feed) {
-    return feed->slots * feed->slot_floats * (int64_t)sizeof(float);
-}
-
-static tazza_status start(tz_feed *feed) {
+static tazza_status start(tz_feed *feed, uint64_t key) {
     const tz_source *source = feed->source;
-    const int64_t *dims = source->record.dims, crop = source->crop;
-    feed->sample_floats = dims[0] * (crop ? crop * crop : dims[1] * dims[2]);
-    feed->slot_floats = tz_round_up(source->batch * (feed->sample_floats + 1), TZ_CACHE_LINE);
-    feed->slots = tz_min(tz_max(RING_FLOATS / feed->slot_floats, FEWEST_SLOTS), MOST_SLOTS);
-    TZ_TRY(tz_pages_new(&feed->ring, ring_bytes(feed)));
-    TZ_TRY(tz_reader_open(&feed->reader, source->path));
-    const int64_t count = tz_reader_count(feed->reader);
-    tz_record skipped;
-    for (int64_t i = tz_size_product(feed->made % count, source->batch) % count; i > 0; i--)
-        TZ_TRY(tz_reader_next(feed->reader, &skipped));
+    feed->slots =
+        tz_min(tz_max(RING_FLOATS / tz_shape_count(&source->fields[0]), FEWEST_SLOTS), MOST_SLOTS);
+    feed->ring = calloc((size_t)(feed->slots * source->field_count), sizeof *feed->ring);
+    if (!feed->ring)
+        return TZ_OUT_OF_MEMORY();
+    TZ_TRY(batcher_of(source)->open(&feed->state, source, key, feed->made));
     TZ_TRY(tz_monitor_new(&feed->monitor));
     return tz_thread_start(&feed->thread, produce, feed);
 }
@@ -93,8 +80,8 @@ tazza_status tz_feed_open(tz_feed **feed, const tz_source *source, uint64_t key,
     tz_feed *opened = malloc(sizeof *opened);
     if (!opened)
         return TZ_OUT_OF_MEMORY();
-    *opened = (tz_feed){.source = source, .key = key, .made = first_batch, .taken = first_batch};
-    const tazza_status status = start(opened);
+    *opened = (tz_feed){.source = source, .made = first_batch, .taken = first_batch};
+    const tazza_status status = start(opened, key);
     if (status == TAZZA_OK)
         *feed = opened;
     else
@@ -113,18 +100,20 @@ void tz_feed_close(tz_feed *feed) {
         tz_thread_join(feed->thread);
     }
     tz_monitor_free(feed->monitor);
-    tz_reader_close(feed->reader);
-    tz_pages_free(feed->ring, ring_bytes(feed));
+    batcher_of(feed->source)->close(feed->state);
+    for (int64_t i = 0; feed->ring && i < feed->slots * feed->source->field_count; i++)
+        tz_block_release(&feed->ring[i].memory);
+    free(feed->ring);
     free(feed);
 }
 
-tazza_status tz_feed_next(tz_feed *feed, tz_batch *batch) {
+tazza_status tz_feed_next(tz_feed *feed, const tz_field **fields) {
     tz_monitor_enter(feed->monitor);
     while (feed->made == feed->taken && feed->status == TAZZA_OK)
         tz_monitor_wait(feed->monitor);
     const tazza_status status = feed->made > feed->taken ? TAZZA_OK : feed->status;
     if (status == TAZZA_OK)
-        *batch = slot_of(feed, feed->taken++);
+        *fields = slot_of(feed, feed->taken++);
     if (free_slots(feed) >= feed->slots / 2)
         tz_monitor_wake_all(feed->monitor);
     tz_monitor_leave(feed->monitor);

@@ -45,8 +45,8 @@ static float blend(const uint8_t *row, neighbours across, int channels) {
     return left + (right - left) * across.share;
 }
 
-tazza_status tz_image_resize(tz_arena *arena, const tz_image *source, int height, int width,
-                             tz_image *result) {
+static tazza_status resize(tz_arena *arena, const tz_image *source, int height, int width,
+                           tz_image *result) {
     const tz_image from = *source;
     TZ_TRY(tz_image_allocate(arena, height, width, from.channels, result));
     const int64_t stride = (int64_t)from.width * from.channels;
@@ -65,4 +65,14 @@ tazza_status tz_image_resize(tz_arena *arena, const tz_image *source, int height
         }
     }
     return TAZZA_OK;
+}
+
+tazza_status tz_image_fit(tz_arena *arena, int height, int width, tz_image *image) {
+    const double aspect = (double)image->width / image->height;
+    const double wanted_height = height ? height : width ? round(width / aspect) : image->height;
+    const double wanted_width = width ? width : round(wanted_height * aspect);
+    if (wanted_height == image->height && wanted_width == image->width)
+        return TAZZA_OK;
+    return resize(arena, image, (int)fmin(fmax(wanted_height, 1), INT32_MAX),
+                  (int)fmin(fmax(wanted_width, 1), INT32_MAX), image);
 }

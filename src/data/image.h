@@ -18,9 +18,9 @@ bool tz_is_image(tz_bytes file);
 // damaged or cut short is refused.
 tazza_status tz_image_decode(tz_arena *arena, tz_bytes file, int channels, tz_image *image);
 
-// Bilinear, between pixel centres and without smoothing, as OpenCV's INTER_LINEAR.
-tazza_status tz_image_resize(tz_arena *arena, const tz_image *source, int height, int width,
-                             tz_image *result);
+// Resizes as OpenCV's INTER_LINEAR does. A side of 0 follows the other in proportion, and two keep
+// the size.
+tazza_status tz_image_fit(tz_arena *arena, int height, int width, tz_image *image);
 
 // For the decoders: checks the size and makes room for the pixels.
 tazza_status tz_image_allocate(tz_arena *arena, int64_t height, int64_t width, int channels,

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <lmdb.h>
+#include <setjmp.h>
 #include <stdlib.h>
 
 #include "data/store.h"
@@ -11,6 +12,7 @@ struct tz_reader {
     MDB_txn *transaction;
     MDB_cursor *cursor;
     int64_t count;
+    jmp_buf escape;
 };
 
 const char *tz_lmdb_version(void) {
@@ -20,10 +22,28 @@ const char *tz_lmdb_version(void) {
 static tazza_status check(const tz_reader *reader, int code) {
     if (code == MDB_INVALID)
         return TZ_INVALID("'%s' is not an LMDB database, or its header is damaged", reader->file);
+    if (code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND)
+        return TZ_INVALID("the database '%s' is damaged", reader->file);
     if (code != MDB_SUCCESS)
         return TZ_FAIL(code > 0 ? TAZZA_ERROR_IO : TAZZA_ERROR_INVALID,
                        "cannot read the database '%s': %s", reader->file, mdb_strerror(code));
     return TAZZA_OK;
+}
+
+// LMDB asserts that pages are sound, and would abort if this returned. A cursor that only reads
+// holds no lock and no memory, so it is safe to leave.
+static void escape_from_damage(MDB_env *environment, const char *assertion) {
+    (void)assertion;
+    longjmp(((tz_reader *)mdb_env_get_userctx(environment))->escape, 1);
+}
+
+static int move_cursor(tz_reader *reader, MDB_cursor_op move, tz_record *record) {
+    if (setjmp(reader->escape))
+        return MDB_CORRUPTED;
+    MDB_val key = {0}, value = {0};
+    const int code = mdb_cursor_get(reader->cursor, &key, &value, move);
+    *record = (tz_record){{key.mv_data, key.mv_size}, {value.mv_data, value.mv_size}};
+    return code;
 }
 
 static tazza_status find_data_file(tz_reader *reader, const char *path, int64_t *size) {
@@ -65,7 +85,12 @@ static tazza_status open_reader(tz_reader *reader, const char *path) {
     TZ_TRY(
         check(reader, mdb_txn_begin(reader->environment, NULL, MDB_RDONLY, &reader->transaction)));
     TZ_TRY(check(reader, mdb_dbi_open(reader->transaction, NULL, 0, &table)));
-    return check(reader, mdb_cursor_open(reader->transaction, table, &reader->cursor));
+    TZ_TRY(check(reader, mdb_cursor_open(reader->transaction, table, &reader->cursor)));
+    mdb_env_set_userctx(reader->environment, reader);
+    mdb_env_set_assert(reader->environment, escape_from_damage);
+    // An unfinished copy is sound but for its end. From there, the next record is the first.
+    tz_record last;
+    return check(reader, move_cursor(reader, MDB_LAST, &last));
 }
 
 tazza_status tz_reader_open(tz_reader **reader, const char *path) {
@@ -98,10 +123,6 @@ int64_t tz_reader_count(const tz_reader *reader) {
 }
 
 tazza_status tz_reader_next(tz_reader *reader, tz_record *record) {
-    MDB_val key = {0}, value = {0};
-    int code = mdb_cursor_get(reader->cursor, &key, &value, MDB_NEXT);
-    if (code == MDB_NOTFOUND)
-        code = mdb_cursor_get(reader->cursor, &key, &value, MDB_FIRST);
-    *record = (tz_record){{key.mv_data, key.mv_size}, {value.mv_data, value.mv_size}};
-    return check(reader, code);
+    const int code = move_cursor(reader, MDB_NEXT, record);
+    return check(reader, code == MDB_NOTFOUND ? move_cursor(reader, MDB_FIRST, record) : code);
 }

@@ -5,7 +5,7 @@
 #include "base/file.h"
 
 typedef struct tz_record {
-    tz_bytes key, value; // valid until the next call on the reader
+    tz_bytes key, value; // valid until the reader is closed
 } tz_record;
 
 typedef struct tz_reader tz_reader;

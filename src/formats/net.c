@@ -2,6 +2,9 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "ops/decode.h"
+#include "ops/softmax.h"
+#include "ops/transpose.h"
 
 enum { MOST_PROBLEMS_LISTED = 12 };
 
@@ -44,6 +47,17 @@ tazza_status tz_net_find_blob(const tz_net *net, const char *name, const tz_blob
         return TAZZA_OK;
     const tz_layer *cause = &net->layers.items[(*blob)->blocked_by];
     return TZ_FAIL(cause->status, "%s", cause->problem);
+}
+
+bool tz_blob_is_probability(const tz_blob *blob) {
+    const tz_node *maker = tz_viewed(blob->value)->producer;
+    while (maker && maker->op == &tz_op_transpose)
+        maker = tz_viewed(maker->inputs[0])->producer;
+    return maker && maker->op == &tz_op_softmax;
+}
+
+bool tz_blob_is_transcript(const tz_blob *blob) {
+    return blob->value->producer && blob->value->producer->op == &tz_op_ctc_decode;
 }
 
 void tz_net_fill(const tz_net *net, uint64_t seed) {

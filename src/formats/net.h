@@ -25,7 +25,14 @@ typedef struct tz_parameter {
     float neutral;                 // a statistic's stand-in when a net is timed without weights
     float rate_scale, decay_scale; // a rate of 0 freezes it
     bool rate_given, decay_given;
+    bool is_statistic;
 } tz_parameter;
+
+// Of a batch of sequences. No lengths: none of it is padding.
+typedef struct tz_padding {
+    tz_value *lengths;
+    int time_axis, batch_axis;
+} tz_padding;
 
 // What is known of a name. `value` is NULL when a problem keeps it from being computed.
 typedef struct tz_blob {
@@ -35,6 +42,7 @@ typedef struct tz_blob {
     int blocked_by; // the layer with that problem
     float loss_weight;
     bool consumed;
+    tz_padding padding;
 } tz_blob;
 
 typedef struct tz_layer {
@@ -42,19 +50,35 @@ typedef struct tz_layer {
     tz_names bottoms, tops;
     TZ_LIST(tz_parameter *) parameters;
     int first_node, end_node;
-    tazza_shape shape; // of its first top
+    tazza_shape shape;     // of its first top
+    bool needs_statistics; // it normalises by what its blobs hold, which no filler can supply
     bool built;
     tazza_status status; // a layer that is not built has a problem, or comes after one
     const char *problem;
 } tz_layer;
 
-typedef enum { TZ_FROM_USER, TZ_SAMPLES, TZ_LABELS, TZ_RANDOM_KEY } tz_input_role;
+typedef enum {
+    TZ_FROM_USER,
+    TZ_FROM_SOURCE,
+    TZ_UNNAMED_FIELD, // of a source, which no blob stands for
+    TZ_RANDOM_KEY,
+    TZ_CARRIED // zeros at first, and then what `next` was in the run before
+} tz_input_role;
 
 typedef struct tz_net_input {
     tz_input_role role;
-    int source;      // of samples and labels
-    int64_t classes; // if it is used as labels, so that timing can make some up
+    int source, field;
+    tz_range valid; // if it must hold whole numbers, some that will do; for timing to make up
+    tz_value *next;
 } tz_net_input;
+
+static inline bool tz_input_is_named(const tz_net_input *input) {
+    return input->role == TZ_FROM_USER || input->role == TZ_FROM_SOURCE;
+}
+
+static inline bool tz_input_is_field(const tz_net_input *input) {
+    return input->role == TZ_FROM_SOURCE || input->role == TZ_UNNAMED_FIELD;
+}
 
 // Starts zeroed. `inputs` runs parallel to the graph's inputs, and `parameters` to its variables.
 typedef struct tz_net {
@@ -68,6 +92,8 @@ typedef struct tz_net {
     TZ_LIST(tz_source) sources;
     TZ_LIST(int) outputs; // the blobs that nothing consumes
     tz_value *loss;       // the weighted sum of all losses; NULL if there are none
+    tz_value *infeasible; // how many samples are too short for their transcripts; may be NULL
+    bool all_gradients;   // frozen weights get theirs too, and nothing stops one
     tz_map layer_index, blob_index;
 } tz_net;
 
@@ -78,6 +104,10 @@ tazza_status tz_net_check(const tz_net *net);
 
 // The blob of that name, which can be computed.
 tazza_status tz_net_find_blob(const tz_net *net, const char *name, const tz_blob **blob);
+
+// As tazza_score has them.
+bool tz_blob_is_probability(const tz_blob *blob);
+bool tz_blob_is_transcript(const tz_blob *blob);
 
 // Gives each weight that has no values those of its filler.
 void tz_net_fill(const tz_net *net, uint64_t seed);

@@ -64,11 +64,13 @@ static inline void tz_recipe_free(tz_recipe *recipe) {
 
 // Where training stands, beside the weights: what a solver state holds.
 typedef struct tz_training_state {
+    tz_arena *arena; // for its lists
     int iteration, rate_steps;
     tz_variable *histories; // one for each parameter; without data where it is frozen
     uint64_t seed;
     int64_t *batches_taken; // by the training net, and then by each test net
     int net_count;
+    TZ_LIST(tz_tensor) carried; // the training net's recurrent state
 } tz_training_state;
 
 #endif

@@ -2,9 +2,9 @@
 
 tz_kernel tz_reference_kernel(const tz_call *call) {
     const tz_op *op = call->node->op;
-    const int64_t sums = op->sums_in_double ? tz_count(call->outputs[0]) : 0;
-    return (tz_kernel){
-        .name = "reference", .run = op->reference, .scratch_bytes = sums * (int64_t)sizeof(double)};
+    return (tz_kernel){.name = "reference",
+                       .run = op->reference,
+                       .scratch_bytes = op->scratch_bytes ? op->scratch_bytes(call) : 0};
 }
 
 static tz_traits reference_traits(const tz_node *node) {

@@ -57,8 +57,7 @@ typedef struct tz_op {
     tz_operands written;      // variables that it changes
     tz_operands skippable;    // outputs that get no memory when nothing reads them
 
-    bool can_refuse;     // checks its data, so no variable is written earlier than written down
-    bool sums_in_double; // the reference kernel gets a double of scratch per element of output 0
+    bool can_refuse; // checks its data, so no variable is written earlier than written down
 
     // Checks the operands and gives each output its shape, and its type unless that is float.
     tazza_status (*infer)(const tz_call *call);
@@ -66,6 +65,7 @@ typedef struct tz_op {
     tazza_status (*reference)(const tz_call *call);
 
     // These may be NULL.
+    int64_t (*scratch_bytes)(const tz_call *call); // that the reference kernel needs
     void (*gradient)(const tz_backward *backward);
     bool (*is_view)(const tz_call *call); // output 0 is input 0's memory, and no kernel runs
     double (*flops)(const tz_call *call); // done the direct way, a multiply-add counting as two

@@ -59,6 +59,31 @@ const tz_op tz_op_moments = {
     .reference = moments_reference,
 };
 
+static tazza_status unpad_infer(const tz_call *call) {
+    call->outputs[0]->shape = call->outputs[1]->shape = call->inputs[0]->shape;
+    return tz_check_same_shape(call->inputs[0], call->inputs[1]);
+}
+
+static tazza_status unpad_reference(const tz_call *call) {
+    const double share = *tz_floats(call->inputs[2]);
+    for (int64_t c = 0; c < tz_count(call->inputs[0]); c++) {
+        const double diluted = tz_floats(call->inputs[0])[c], mean = diluted / share;
+        const double mean_square = (tz_floats(call->inputs[1])[c] + diluted * diluted) / share;
+        tz_floats(call->outputs[0])[c] = (float)mean;
+        tz_floats(call->outputs[1])[c] = (float)fabs(mean_square - mean * mean);
+    }
+    return TAZZA_OK;
+}
+
+const tz_op tz_op_unpad_moments = {
+    .name = "UnpadMoments",
+    .inputs = 3,
+    .outputs = 2,
+    .no_gradient = TZ_OPERANDS_FROM(0),
+    .infer = unpad_infer,
+    .reference = unpad_reference,
+};
+
 static tazza_status infer(const tz_call *call) {
     TZ_TRY(infer_per_channel(call, call->inputs[0], 1, 5));
     call->outputs[0]->shape = call->inputs[0]->shape;
@@ -86,7 +111,7 @@ static void gradient(const tz_backward *b) {
     if (attributes->batch_statistics || b->wanted[3] || b->wanted[4]) {
         const tz_node *sums = TZ_ADD(b->graph, &tz_op_channel_sums, &CHANNEL_AXIS, dy, x, mean);
         terms = TZ_ADD(b->graph, &tz_op_batch_norm_grad_terms, attributes, tz_output(sums, 0),
-                       tz_output(sums, 1), mean, variance, gain, x);
+                       tz_output(sums, 1), mean, variance, gain, x, b->inputs[5]);
         b->input_gradients[3] = tz_output(terms, 0);
         b->input_gradients[4] = tz_output(sums, 0);
     }
@@ -106,10 +131,10 @@ static void gradient(const tz_backward *b) {
 const tz_op tz_op_batch_norm = {
     .name = "BatchNormalization",
     .attributes_size = sizeof(tz_batch_norm_attributes),
-    .inputs = 5,
+    .inputs = 6,
     .outputs = 1,
     .optional = TZ_OPERANDS_FROM(3),
-    .no_gradient = TZ_OPERAND(1) | TZ_OPERAND(2),
+    .no_gradient = TZ_OPERAND(1) | TZ_OPERAND(2) | TZ_OPERAND(5),
     .overwritable = TZ_OPERAND(0),
     .infer = infer,
     .reference = reference,
@@ -144,7 +169,7 @@ static tazza_status grad_terms_infer(const tz_call *call) {
 static tazza_status grad_terms_reference(const tz_call *call) {
     tz_tensor *const *in = call->inputs;
     const float *sum = in[0]->data, *products = in[1]->data, *mean = in[2]->data;
-    const double samples = samples_per_channel(in[5]);
+    const double samples = samples_per_channel(in[5]) * tz_element_or(in[6], 0, 1);
     for (int64_t c = 0, channels = tz_count(in[0]); c < channels; c++) {
         const double inverse = inverse_deviation(call, in[3], c);
         const double scale = tz_element_or(in[4], c, 1) * inverse;
@@ -160,9 +185,9 @@ static tazza_status grad_terms_reference(const tz_call *call) {
 const tz_op tz_op_batch_norm_grad_terms = {
     .name = "BatchNormGradTerms",
     .attributes_size = sizeof(tz_batch_norm_attributes),
-    .inputs = 6,
+    .inputs = 7,
     .outputs = 4,
-    .optional = TZ_OPERAND(4),
+    .optional = TZ_OPERAND(4) | TZ_OPERAND(6),
     .shape_only = TZ_OPERAND(5),
     .infer = grad_terms_infer,
     .reference = grad_terms_reference,
@@ -176,8 +201,8 @@ static tazza_status running_infer(const tz_call *call) {
 static tazza_status running_reference(const tz_call *call) {
     const tz_running_moments_attributes *rule = call->attributes;
     tz_tensor *const *in = call->inputs;
-    const double samples = samples_per_channel(in[5]);
-    const double correction = rule->unbiased && samples > 1 ? samples / (samples - 1) : 1;
+    const double samples = samples_per_channel(in[5]) * tz_element_or(in[6], 0, 1);
+    const double correction = rule->unbiased && samples > 1.5 ? samples / (samples - 1) : 1;
     float *mean = in[0]->data, *variance = in[1]->data, *weight = in[2]->data;
     for (int64_t c = 0, channels = tz_count(in[0]); c < channels; c++) {
         mean[c] = rule->keep * mean[c] + rule->take * tz_floats(in[3])[c];
@@ -191,7 +216,8 @@ static tazza_status running_reference(const tz_call *call) {
 const tz_op tz_op_running_moments = {
     .name = "RunningMoments",
     .attributes_size = sizeof(tz_running_moments_attributes),
-    .inputs = 6,
+    .inputs = 7,
+    .optional = TZ_OPERAND(6),
     .shape_only = TZ_OPERAND(5),
     .written = TZ_OPERAND(0) | TZ_OPERAND(1) | TZ_OPERAND(2),
     .infer = running_infer,

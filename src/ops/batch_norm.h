@@ -11,13 +11,18 @@ typedef struct tz_batch_norm_attributes {
 } tz_batch_norm_attributes;
 
 extern const tz_op tz_op_moments;    // (x) -> mean, biased variance
-extern const tz_op tz_op_batch_norm; // (x, mean, variance, gain?, bias?) -> y
+extern const tz_op tz_op_batch_norm; // (x, mean, variance, gain?, bias?, share?) -> y
+
+// `share` is for an x that is partly padding: a scalar, how much of it is not. The padding must be
+// zero in x and in dy, and it is left for the caller to clear in dx.
+// (mean, variance, share) -> the moments without the padding
+extern const tz_op tz_op_unpad_moments;
 
 // (mean, variance, gain?, bias?) -> scale, shift: the ChannelAffine that a batch norm comes to
 extern const tz_op tz_op_batch_norm_terms;
 
-// (sum of dy, sum of dy (x - mean), mean, variance, gain?, shape of x) -> the gain's gradient, and
-// the scale, shift and addend_scale of the ChannelAffine of dy and x that gives dx
+// (sum of dy, sum of dy (x - mean), mean, variance, gain?, shape of x, share?) -> the gain's
+// gradient, and the scale, shift and addend_scale of the ChannelAffine of dy and x that gives dx
 extern const tz_op tz_op_batch_norm_grad_terms;
 
 // Each variable becomes `keep` times itself plus `take` times the batch's figure. The third
@@ -27,7 +32,7 @@ typedef struct tz_running_moments_attributes {
     bool unbiased;
 } tz_running_moments_attributes;
 
-// (running mean, running variance, running weight, mean, variance, shape of x)
+// (running mean, running variance, running weight, mean, variance, shape of x, share?)
 extern const tz_op tz_op_running_moments;
 
 #endif

@@ -19,8 +19,12 @@ tazza_status tz_check_axis(const tz_tensor *tensor, int axis) {
     return tz_check_per_channel(tensor, axis, NULL);
 }
 
+int64_t tz_sums_bytes(const tz_call *call) {
+    return tz_count(call->outputs[0]) * (int64_t)sizeof(double);
+}
+
 double *tz_sums_begin(const tz_call *call) {
-    return memset(call->scratch, 0, (size_t)tz_count(call->outputs[0]) * sizeof(double));
+    return memset(call->scratch, 0, (size_t)tz_sums_bytes(call));
 }
 
 tazza_status tz_sums_finish(const tz_call *call) {

@@ -12,7 +12,8 @@ tazza_status tz_infer_like_last(const tz_call *call);
 
 tazza_status tz_check_axis(const tz_tensor *tensor, int axis);
 
-// For operators with `sums_in_double`: zeroed sums for output 0, and their rounding into it.
+// A double of scratch for each element of output 0: its size, zeroing it, and rounding it there.
+int64_t tz_sums_bytes(const tz_call *call);
 double *tz_sums_begin(const tz_call *call);
 tazza_status tz_sums_finish(const tz_call *call);
 

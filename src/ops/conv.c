@@ -127,7 +127,7 @@ static void gradient(const tz_backward *b) {
 }
 
 #define CONVOLUTION                                                                                \
-    .attributes_size = sizeof(tz_conv_attributes), .outputs = 1, .sums_in_double = true,           \
+    .attributes_size = sizeof(tz_conv_attributes), .outputs = 1, .scratch_bytes = tz_sums_bytes,   \
     .reference = reference, .flops = flops
 
 const tz_op tz_op_conv = {

@@ -5,7 +5,7 @@
 
 #include "ops/common.h"
 
-static int64_t pooled_size(const tz_pool_attributes *pool, int axis, int64_t size) {
+int64_t tz_pooled_size(const tz_pool_attributes *pool, int axis, int64_t size) {
     if (pool->global)
         return 1;
     const int64_t stride = pool->stride[axis];
@@ -25,7 +25,7 @@ static tazza_status infer(const tz_call *call) {
     if (shape.rank != 4)
         return TZ_INVALID("pooling needs an input of 4 axes, not %s", TZ_SHAPE(&shape));
     for (int axis = 0; axis < 2; axis++) {
-        shape.dims[2 + axis] = pooled_size(pool, axis, shape.dims[2 + axis]);
+        shape.dims[2 + axis] = tz_pooled_size(pool, axis, shape.dims[2 + axis]);
         if (shape.dims[2 + axis] < 1)
             return TZ_INVALID("the %dx%d kernel is larger than the input %s", pool->kernel[0],
                               pool->kernel[1], TZ_SHAPE(&call->inputs[0]->shape));
@@ -134,7 +134,7 @@ const tz_op tz_op_max_pool_grad = {
     .outputs = 1,
     .integer = TZ_OPERAND(1),
     .shape_only = TZ_OPERAND(2),
-    .sums_in_double = true,
+    .scratch_bytes = tz_sums_bytes,
     .infer = tz_infer_like_last,
     .reference = max_grad_reference,
 };
@@ -144,7 +144,7 @@ const tz_op tz_op_average_pool = {
     .attributes_size = sizeof(tz_pool_attributes),
     .inputs = 1,
     .outputs = 1,
-    .sums_in_double = true,
+    .scratch_bytes = tz_sums_bytes,
     .infer = infer,
     .reference = average_reference,
     .gradient = average_gradient,
@@ -156,7 +156,7 @@ const tz_op tz_op_average_pool_grad = {
     .inputs = 2,
     .outputs = 1,
     .shape_only = TZ_OPERAND(1),
-    .sums_in_double = true,
+    .scratch_bytes = tz_sums_bytes,
     .infer = tz_infer_like_last,
     .reference = average_reference,
 };

@@ -24,6 +24,9 @@ extern const tz_op tz_op_max_pool_grad;     // (dy, winners, shape of x) -> dx
 extern const tz_op tz_op_average_pool;      // (x) -> y
 extern const tz_op tz_op_average_pool_grad; // (dy, shape of x) -> dx
 
+// How many windows fit along one axis of this size; 0 if none does.
+int64_t tz_pooled_size(const tz_pool_attributes *pool, int axis, int64_t size);
+
 // The pixels of the image that one window covers along one axis.
 typedef struct tz_pool_span {
     int begin, end;

@@ -21,6 +21,42 @@ static void reshape_gradient(const tz_backward *b) {
         TZ_APPLY(b->graph, &tz_op_reshape_like, NULL, b->output_gradients[0], b->inputs[0]);
 }
 
+static tazza_status reshape_infer(const tz_call *call) {
+    const tz_reshape_attributes *reshape = call->attributes;
+    const tazza_shape *x = &call->inputs[0]->shape;
+    const int first = reshape->first, end = first + reshape->shape.rank;
+    tazza_shape y = {.rank = end + x->rank - reshape->end};
+    if (y.rank > TAZZA_MAX_RANK)
+        return tz_shape_check(&y);
+    int64_t known = 1, *unknown = NULL;
+    for (int axis = 0; axis < y.rank; axis++) {
+        const int64_t given = axis >= first && axis < end ? reshape->shape.dims[axis - first] : 0;
+        const int kept = axis < end ? axis : axis - end + reshape->end;
+        if (given == 0)
+            TZ_TRY(tz_check_axis(call->inputs[0], kept));
+        y.dims[axis] = given == 0 ? x->dims[kept] : given;
+        unknown = given < 0 ? &y.dims[axis] : unknown;
+        known = tz_size_product(known, given < 0 ? 1 : y.dims[axis]);
+    }
+    const int64_t count = tz_shape_count(x);
+    if (unknown ? count % known != 0 : count != known)
+        return TZ_INVALID("%s cannot be reshaped to %s", TZ_SHAPE(x), TZ_SHAPE(&y));
+    if (unknown)
+        *unknown = count / known;
+    call->outputs[0]->shape = y;
+    return TAZZA_OK;
+}
+
+const tz_op tz_op_reshape = {
+    .name = "Reshape",
+    .attributes_size = sizeof(tz_reshape_attributes),
+    .inputs = 1,
+    .outputs = 1,
+    .infer = reshape_infer,
+    .gradient = reshape_gradient,
+    .is_view = always,
+};
+
 const tz_op tz_op_reshape_like = {
     .name = "ReshapeLike",
     .inputs = 2,

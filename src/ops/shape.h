@@ -4,6 +4,14 @@
 
 #include "graph/graph.h"
 
+// Axes `first` up to `end` give way to `shape`, in which 0 keeps the dimension in that place and
+// one -1 takes whatever is left.
+typedef struct tz_reshape_attributes {
+    int first, end;
+    tazza_shape shape;
+} tz_reshape_attributes;
+
+extern const tz_op tz_op_reshape;       // (x)
 extern const tz_op tz_op_reshape_like;  // (x, shape)
 extern const tz_op tz_op_stop_gradient; // (x)
 

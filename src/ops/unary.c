@@ -32,6 +32,9 @@ REFERENCE(tanh, tanh(x))
 REFERENCE(tanh_grad, x * (1 - y * y))
 REFERENCE(sigmoid, 1 / (1 + exp(-x)))
 REFERENCE(sigmoid_grad, x * y * (1 - y))
+REFERENCE(abs, fabs(x))
+REFERENCE(abs_grad, x * ((y > 0) - (y < 0)))
+REFERENCE(exceeds, x > attribute)
 REFERENCE(times, attribute * x)
 REFERENCE(reciprocal_or_zero, x == 0 ? 0 : 1 / x)
 // clang-format on
@@ -51,6 +54,11 @@ static void tanh_gradient(const tz_backward *b) {
 static void sigmoid_gradient(const tz_backward *b) {
     b->input_gradients[0] =
         TZ_APPLY(b->graph, &tz_op_sigmoid_grad, NULL, b->output_gradients[0], b->outputs[0]);
+}
+
+static void abs_gradient(const tz_backward *b) {
+    b->input_gradients[0] =
+        TZ_APPLY(b->graph, &tz_op_abs_grad, NULL, b->output_gradients[0], b->inputs[0]);
 }
 
 static void times_gradient(const tz_backward *b) {
@@ -81,6 +89,15 @@ const tz_op tz_op_sigmoid = {
 };
 
 const tz_op tz_op_sigmoid_grad = {ELEMENTWISE("SigmoidGrad", 2, sigmoid_grad_reference)};
+
+const tz_op tz_op_abs = {ELEMENTWISE("Abs", 1, abs_reference), .gradient = abs_gradient};
+const tz_op tz_op_abs_grad = {ELEMENTWISE("AbsGrad", 2, abs_grad_reference)};
+
+const tz_op tz_op_exceeds = {
+    ELEMENTWISE("Exceeds", 1, exceeds_reference),
+    .attributes_size = sizeof(float),
+    .no_gradient = TZ_OPERAND(0),
+};
 
 const tz_op tz_op_times = {
     ELEMENTWISE("Times", 1, times_reference),

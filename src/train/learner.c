@@ -6,8 +6,9 @@
 #include "ops/update.h"
 #include "train/diagnose.h"
 
-static bool is_trained(const tz_parameter *parameter) {
-    return parameter->rate_scale != 0;
+// A frozen weight's gradient moves nothing, but it counts in the length that is clipped.
+static bool is_trained(const tz_net *net, const tz_parameter *parameter) {
+    return parameter->rate_scale != 0 || (net->all_gradients && !parameter->is_statistic);
 }
 
 tazza_status tz_parameter_states_new(tz_arena *arena, const tz_net *net, tz_variable **states) {
@@ -16,7 +17,7 @@ tazza_status tz_parameter_states_new(tz_arena *arena, const tz_net *net, tz_vari
     TZ_EACH (i, net->parameters) {
         const tz_parameter *parameter = net->parameters.items[i];
         (*states)[i].tensor.shape = parameter->weight->variable.tensor.shape;
-        if (is_trained(parameter))
+        if (is_trained(net, parameter))
             TZ_TRY(tz_variable_init(&(*states)[i], &parameter->weight->variable.tensor.shape));
     }
     return TAZZA_OK;
@@ -97,7 +98,7 @@ static tz_value *add_loss(const tz_session *session, tz_graph *graph) {
         TZ_ADD(graph, &tz_op_check_loss, NULL, loss);
         return loss;
     }
-    TZ_EACH (i, graph->outputs)
+    TZ_EACH (i, session->blobs)
         loss =
             tz_add_to(graph, loss, TZ_APPLY(graph, &tz_op_sum_to, NULL, graph->outputs.items[i]));
     return loss;
@@ -117,7 +118,7 @@ static tazza_status build(tz_learner *learner, const tz_machine *machine, const 
     TZ_EACH (i, net->parameters) {
         t.indices[t.count] = i;
         t.weights[t.count] = graph->variables.items[i];
-        t.count += is_trained(net->parameters.items[i]);
+        t.count += is_trained(net, net->parameters.items[i]);
     }
     TZ_TRY(tz_differentiate(graph, add_loss(session, graph), t.weights, t.count, t.gradients));
 
@@ -162,6 +163,7 @@ tazza_status tz_learner_step(tz_learner *learner, float rate, const tz_observer 
         const tazza_status status = tz_session_run(&learner->session, observer);
         TZ_TRY(status == TAZZA_ERROR_NUMERIC ? tz_diagnose(&learner->session) : status);
         total += tz_session_loss(&learner->session);
+        learner->infeasible += tz_session_infeasible(&learner->session);
     }
     *loss = (float)(total / learner->optimiser.batches);
     if (!learner->updater)

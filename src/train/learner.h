@@ -10,6 +10,7 @@ typedef struct tz_learner {
     tz_session session;
     tz_optimiser optimiser;
     float rate;
+    int64_t infeasible; // samples so far
     // With several batches to a step, the session only adds to `totals`, and this then updates.
     tz_executor *updater;
     tz_variable *totals;

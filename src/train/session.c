@@ -1,5 +1,7 @@
 #include "train/session.h"
 
+#include <string.h>
+
 #include "base/random.h"
 #include "compile/compile.h"
 
@@ -23,6 +25,17 @@ tazza_status tz_session_begin(tz_session *session, const tz_machine *machine,
     }
     if (session->has_loss)
         TZ_PUSH(&session->arena, outputs, net->loss);
+    session->counts_infeasible = session->has_loss && net->infeasible;
+    if (session->counts_infeasible)
+        TZ_PUSH(&session->arena, outputs, net->infeasible);
+    const bool *needed = tz_needed_values(&session->arena, &net->graph, outputs);
+    for (int i = 0; needed && i < net->inputs.count; i++) {
+        if (net->inputs.items[i].next && needed[net->graph.inputs.items[i]->id]) {
+            TZ_PUSH(&session->arena, session->carries,
+                    (tz_carry){.input = i, .output = outputs.count});
+            TZ_PUSH(&session->arena, outputs, net->inputs.items[i].next);
+        }
+    }
     TZ_TRY(tz_arena_status(&session->arena));
     return tz_compile_forward(machine->device, &net->graph, outputs, request->training, graph);
 }
@@ -37,6 +50,8 @@ tazza_status tz_session_compile(tz_session *session, const tz_machine *machine, 
     TZ_TRY(tz_arena_status(arena));
     TZ_EACH (i, graph->inputs)
         session->inputs[i] = graph->inputs.items[i]->declared;
+    TZ_EACH (i, session->carries)
+        TZ_TRY(tz_session_carry(session, i, &session->inputs[session->carries.items[i].input]));
     return tz_executor_new(&session->executor, graph, machine->device, machine->workers);
 }
 
@@ -53,6 +68,9 @@ tazza_status tz_session_open(tz_session *session, const tz_machine *machine,
 void tz_session_close(tz_session *session) {
     for (int i = 0; session->feeds && i < session->net->sources.count; i++)
         tz_feed_close(session->feeds[i]);
+    TZ_EACH (i, session->carries)
+        tz_block_release(&session->carries.items[i].kept.memory);
+    tz_block_release(&session->widths.memory);
     tz_executor_free(session->executor);
     tz_arena_free(&session->arena);
     *session = (tz_session){0};
@@ -64,26 +82,59 @@ void tz_session_give(tz_session *session, int input, const tazza_shape *shape, c
     session->given[input] = true;
 }
 
-static bool is_fed_by(const tz_session *session, int input, int source) {
-    const tz_net_input *about = &session->net->inputs.items[input];
-    return (about->role == TZ_SAMPLES || about->role == TZ_LABELS) && about->source == source &&
-           !session->given[input] && tz_executor_needs_input(session->executor, input);
+tazza_status tz_session_carry(tz_session *session, int carry, const tz_tensor *state) {
+    tz_field *kept = &session->carries.items[carry].kept;
+    TZ_TRY(tz_field_reshape(kept, &state->shape));
+    const size_t bytes = (size_t)tz_bytes_of(&kept->tensor);
+    if (state->data)
+        memcpy(kept->tensor.data, state->data, bytes);
+    else
+        memset(kept->tensor.data, 0, bytes);
+    session->inputs[session->carries.items[carry].input] = kept->tensor;
+    return TAZZA_OK;
 }
 
+static bool belongs_to(const tz_net_input *input, int source) {
+    return tz_input_is_field(input) && input->source == source;
+}
+
+// The caller's samples have no padding.
+static tazza_status give_full_widths(tz_session *session, int input, const tazza_shape *samples) {
+    TZ_TRY(tz_field_reshape(&session->widths, &(tazza_shape){1, {samples->dims[0]}}));
+    for (int64_t n = 0; n < samples->dims[0]; n++)
+        tz_floats(&session->widths.tensor)[n] = (float)samples->dims[samples->rank - 1];
+    session->inputs[input] = session->widths.tensor;
+    return TAZZA_OK;
+}
+
+// A source's fields belong together, so once the caller gives one, the source supplies none.
 static tazza_status take_batch(tz_session *session, int source) {
     const tz_net *net = session->net;
-    tz_batch batch = {0};
+    const tz_field *fields = NULL;
+    int given = -1;
+    for (int i = net->inputs.count - 1; i >= 0; i--)
+        given = belongs_to(&net->inputs.items[i], source) && session->given[i] ? i : given;
     TZ_EACH (i, net->inputs) {
-        if (!is_fed_by(session, i, source))
+        const tz_net_input *input = &net->inputs.items[i];
+        if (!belongs_to(input, source) || session->given[i] ||
+            !tz_executor_needs_input(session->executor, i))
             continue;
+        if (given >= 0 && input->role == TZ_UNNAMED_FIELD &&
+            net->inputs.items[given].field == TZ_SAMPLES) {
+            TZ_TRY(give_full_widths(session, i, &session->inputs[given].shape));
+            continue;
+        }
+        if (given >= 0)
+            return TZ_INVALID(
+                "'%s' is given, so '%s' must be too, unless outputs are chosen that do not need it",
+                net->graph.inputs.items[given]->name, net->graph.inputs.items[i]->name);
         if (!session->feeds[source])
             TZ_TRY(tz_feed_open(&session->feeds[source], &net->sources.items[source],
                                 tz_random_key(session->seed, (uint64_t)source + 1),
                                 session->batches_taken));
-        if (!batch.samples)
-            TZ_TRY(tz_feed_next(session->feeds[source], &batch));
-        session->inputs[i].data =
-            net->inputs.items[i].role == TZ_SAMPLES ? batch.samples : batch.labels;
+        if (!fields)
+            TZ_TRY(tz_feed_next(session->feeds[source], &fields));
+        session->inputs[i] = fields[input->field].tensor;
     }
     return TAZZA_OK;
 }
@@ -98,11 +149,17 @@ tazza_status tz_session_run(tz_session *session, const tz_observer *observer) {
         if (net->inputs.items[i].role == TZ_RANDOM_KEY)
             session->inputs[i].data = &session->batch_key;
     TZ_TRY(tz_executor_run(session->executor, session->inputs, observer));
+    TZ_EACH (i, session->carries)
+        TZ_TRY(tz_session_carry(
+            session, i, tz_executor_output(session->executor, session->carries.items[i].output)));
     TZ_EACH (i, session->blobs) {
         const tz_tensor *output = tz_executor_output(session->executor, i);
         const tz_blob *blob = session->blobs.items[i];
-        session->scores[i] =
-            (tazza_score){blob->name, {output->shape, output->data}, blob->loss_weight};
+        session->scores[i] = (tazza_score){blob->name,
+                                           {output->shape, output->data},
+                                           blob->loss_weight,
+                                           tz_blob_is_probability(blob),
+                                           tz_blob_is_transcript(blob)};
     }
     return TAZZA_OK;
 }
@@ -110,6 +167,13 @@ tazza_status tz_session_run(tz_session *session, const tz_observer *observer) {
 float tz_session_loss(const tz_session *session) {
     return session->has_loss
                ? *tz_floats(tz_executor_output(session->executor, session->blobs.count))
+               : 0;
+}
+
+int64_t tz_session_infeasible(const tz_session *session) {
+    const int output = session->blobs.count + 1;
+    return session->counts_infeasible
+               ? (int64_t)*tz_floats(tz_executor_output(session->executor, output))
                : 0;
 }
 

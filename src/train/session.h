@@ -15,17 +15,26 @@ typedef struct tz_machine {
 
 typedef TZ_LIST(const tz_blob *) tz_blobs;
 
+// State that a run leaves for the next.
+typedef struct tz_carry {
+    int input, output;
+    tz_field kept;
+} tz_carry;
+
 // Starts zeroed.
 typedef struct tz_session {
     tz_arena arena;
     const tz_net *net;
     tz_executor *executor;
-    tz_blobs blobs; // its first outputs; the net's loss may follow them
-    bool has_loss;
-    tazza_score *scores; // of the blobs, after a run
-    tz_tensor *inputs;   // the net's, and any that were added to its graph
-    bool *given;         // which of them the caller has set
-    tz_feed **feeds;     // by source, opened when first needed
+    tz_blobs
+        blobs; // its first outputs; the net's loss and its count of infeasible samples may follow
+    bool has_loss, counts_infeasible;
+    TZ_LIST(tz_carry) carries; // and then these
+    tazza_score *scores;       // of the blobs, after a run
+    tz_tensor *inputs;         // the net's, and any that were added to its graph
+    bool *given;               // which of them the caller has set
+    tz_feed **feeds;           // by source, opened when first needed
+    tz_field widths;           // of samples that the caller gives in a padded source's place
 
     // These two decide all data and randomness, and may be set before the first run.
     uint64_t seed;
@@ -58,8 +67,12 @@ void tz_session_give(tz_session *session, int input, const tazza_shape *shape, c
 // Takes the next batch and runs. `observer` may be NULL.
 tazza_status tz_session_run(tz_session *session, const tz_observer *observer);
 
-// After a run; 0 without a loss.
+// Replaces a carried state. Without data it becomes zeros.
+tazza_status tz_session_carry(tz_session *session, int carry, const tz_tensor *state);
+
+// After a run; 0 if the net has no such thing.
 float tz_session_loss(const tz_session *session);
+int64_t tz_session_infeasible(const tz_session *session);
 
 // The length of the first axis of the net's first input.
 int64_t tz_batch_size(const tz_net *net);

@@ -36,16 +36,30 @@ tazza_status tz_snapshot_resume(tz_trainer *trainer, const char *state_path) {
 }
 
 static void note_fresh_layers(const tz_trainer *trainer) {
-    const tz_net *net = &trainer->recipe.net;
-    tz_message names = {0};
-    TZ_EACH (i, net->layers) {
-        const tz_layer *layer = &net->layers.items[i];
-        if (layer->parameters.count && layer->parameters.items[0]->weight->state != TZ_LOADED)
-            tz_message_add(&names, "%s%s", names.length ? ", " : "", layer->name);
+    tz_message fresh = {0}, unmeasured = {0};
+    for (int n = 0; n < trainer->state.net_count; n++) {
+        const tz_net *net = trainer->nets[n];
+        TZ_EACH (i, net->layers) {
+            const tz_layer *layer = &net->layers.items[i];
+            const tz_parameter *first = layer->parameters.count ? layer->parameters.items[0] : NULL;
+            if (!first || !first->owned || first->weight->state == TZ_LOADED)
+                continue;
+            // A layer that only a test net has is never trained either.
+            if (trainer->has_weights || n > 0)
+                tz_message_add(&fresh, "%s%s%s", fresh.length ? ", " : "", layer->name,
+                               n ? " (only in a test net)" : "");
+            if (layer->needs_statistics)
+                tz_message_add(&unmeasured, "%s%s", unmeasured.length ? ", " : "", layer->name);
+        }
     }
-    if (names.length)
+    if (fresh.length)
         tz_note(trainer->notes, "these layers got no weights, and start from their fillers: %s",
-                names.text);
+                fresh.text);
+    if (unmeasured.length)
+        tz_note(trainer->notes,
+                "these layers have use_global_stats but no statistics, so they will divide by a "
+                "variance of 0: %s",
+                unmeasured.text);
 }
 
 tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
@@ -56,8 +70,7 @@ tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
         TZ_EACH (j, paths)
             TZ_TRY(tz_snapshot_load_weights(trainer, paths.items[j]));
     }
-    if (trainer->has_weights)
-        note_fresh_layers(trainer);
+    note_fresh_layers(trainer);
     for (int n = 0; n < trainer->state.net_count; n++)
         tz_net_fill(trainer->nets[n], trainer->state.seed);
     if (!recipe->snapshot_last && recipe->snapshot_interval == 0)

@@ -41,15 +41,16 @@ static tazza_status prepare_inputs(bench *b, const tz_net *net) {
     b->inputs = TZ_NEW(&b->arena, tz_variable, net->inputs.count);
     TZ_TRY(tz_arena_status(&b->arena));
     TZ_EACH (i, net->inputs) {
-        if (net->inputs.items[i].role == TZ_RANDOM_KEY)
+        if (net->inputs.items[i].role == TZ_RANDOM_KEY || net->inputs.items[i].role == TZ_CARRIED)
             continue;
         const tz_tensor *input = &b->inputs[i].tensor;
         TZ_TRY(tz_variable_init(&b->inputs[i], &net->graph.inputs.items[i]->declared.shape));
-        const uint32_t classes = (uint32_t)net->inputs.items[i].classes;
+        const tz_range valid = net->inputs.items[i].valid;
+        const uint32_t choices = (uint32_t)(valid.end - valid.begin);
         const uint64_t key = tz_random_key(1, (uint64_t)i);
         for (uint32_t j = 0, count = (uint32_t)tz_count(input); j < count; j++)
-            tz_floats(input)[j] =
-                classes ? (float)tz_random_below(key, j, classes) : tz_random_normal(key, j);
+            tz_floats(input)[j] = choices ? (float)(valid.begin + tz_random_below(key, j, choices))
+                                          : tz_random_normal(key, j);
         tz_session_give(&b->learner.session, i, &input->shape, input->data);
     }
     return TAZZA_OK;

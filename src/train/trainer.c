@@ -1,5 +1,7 @@
 #include "train/trainer.h"
 
+#include <inttypes.h>
+
 #include "base/random.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -18,6 +20,7 @@ tazza_status tz_trainer_open(tz_trainer *trainer, const tz_notes *notes) {
     tz_recipe *recipe = &trainer->recipe;
     tz_training_state *state = &trainer->state;
     trainer->notes = notes;
+    state->arena = &recipe->arena;
     state->seed = recipe->seed >= 0 ? (uint64_t)recipe->seed : tz_fresh_seed();
     state->net_count = 1 + recipe->test_count;
     state->batches_taken = TZ_NEW(&recipe->arena, int64_t, state->net_count);
@@ -45,7 +48,7 @@ typedef struct loop {
     const tz_machine *machine;
     const tz_listener *listener;
     tz_learner learner;
-    tz_session *tests;
+    tz_session *tests, last_forward;
     TZ_LIST(float) losses; // the latest, as a ring
     double loss_sum;
     int64_t losses_seen;
@@ -59,6 +62,7 @@ static tazza_event event_of(const loop *l) {
                          .last_iteration = recipe->schedule.last_iteration,
                          .samples = tz_batch_size(&recipe->net) * recipe->optimiser.batches,
                          .display_interval = recipe->display_interval,
+                         .infeasible = l->learner.infeasible,
                          .name = recipe->net.name,
                          .policy = recipe->schedule.name};
 }
@@ -85,6 +89,22 @@ static void resume_session(const loop *l, tz_session *session, int net) {
     session->batches_taken = l->trainer->state.batches_taken[net];
 }
 
+// A stored state is taken if it is this net's. From here on the list is the snapshots' to fill.
+static tazza_status resume_carries(loop *l) {
+    tz_session *session = &l->learner.session;
+    tz_training_state *state = &l->trainer->state;
+    const bool stored = state->carried.count == session->carries.count;
+    state->carried.count = stored ? state->carried.count : 0;
+    TZ_EACH (i, session->carries) {
+        const tz_tensor *fresh = &session->carries.items[i].kept.tensor;
+        if (!stored)
+            TZ_PUSH(state->arena, state->carried, *fresh);
+        else if (tz_shape_equal(&state->carried.items[i].shape, &fresh->shape))
+            TZ_TRY(tz_session_carry(session, i, &state->carried.items[i]));
+    }
+    return tz_arena_status(state->arena);
+}
+
 static tazza_status open_forward(loop *l, tz_session *session, int net) {
     tz_session_request request = {l->trainer->nets[net], .with_loss = true};
     TZ_TRY(tz_natural_outputs(&l->arena, request.net, &request.blobs));
@@ -97,6 +117,10 @@ static tazza_status snapshot(loop *l) {
         return TAZZA_OK;
     tz_arena arena = {0};
     tazza_event event = event_of(l);
+    const tz_session *session = &l->learner.session;
+    tz_training_state *state = &l->trainer->state;
+    for (int i = 0; i < session->carries.count; i++)
+        state->carried.items[i] = session->carries.items[i].kept.tensor;
     const tazza_status status =
         tz_snapshot_write(l->trainer, &arena, &event.weights_path, &event.state_path);
     if (status == TAZZA_OK)
@@ -128,6 +152,12 @@ static tazza_status step(loop *l) {
     const tazza_status status = tz_learner_step(&l->learner, event.rate, NULL, &event.loss);
     if (status != TAZZA_OK)
         return TZ_FAIL(status, "iteration %d: %s", state->iteration, tz_error_message());
+    if (event.infeasible == 0 && l->learner.infeasible > 0)
+        tz_note(l->trainer->notes,
+                "iteration %d: a sample has too few steps for its transcript; such samples are "
+                "left out and counted",
+                state->iteration);
+    event.infeasible = l->learner.infeasible;
     event.loss = smooth(l, event.loss);
     event.display = is_due(l, recipe->display_interval);
     event.scores = session->scores;
@@ -153,9 +183,10 @@ static tazza_status iterate(loop *l) {
 }
 
 static tazza_status show_final_loss(loop *l) {
-    tz_learner_close(&l->learner);
-    tz_session *session = &l->learner.session;
+    tz_session *session = &l->last_forward;
     TZ_TRY(open_forward(l, session, 0));
+    TZ_EACH (i, session->carries)
+        TZ_TRY(tz_session_carry(session, i, &l->learner.session.carries.items[i].kept.tensor));
     TZ_TRY(tz_session_run(session, NULL));
     tazza_event event = event_of(l);
     event.loss = smooth(l, tz_session_loss(session));
@@ -176,6 +207,9 @@ static tazza_status conclude(loop *l) {
         TZ_TRY(snapshot(l));
     tazza_event event = event_of(l);
     event.stopped = l->action == TAZZA_STOP;
+    if (event.infeasible > 0)
+        tz_note(l->trainer->notes, "%" PRId64 " samples had too few steps for their transcripts",
+                event.infeasible);
     tz_tell(l->listener, TAZZA_EVENT_END, event);
     return TAZZA_OK;
 }
@@ -190,6 +224,7 @@ static tazza_status run(loop *l) {
     resume_session(l, &l->learner.session, 0);
     TZ_TRY(tz_learner_open(&l->learner, l->machine, &recipe->net, &recipe->optimiser,
                            trainer->state.histories));
+    TZ_TRY(resume_carries(l));
     l->tests = TZ_NEW(&l->arena, tz_session, recipe->test_count);
     TZ_TRY(tz_arena_status(&l->arena));
     for (int t = 0; t < recipe->test_count; t++)
@@ -207,6 +242,7 @@ tazza_status tz_trainer_run(tz_trainer *trainer, const tz_machine *machine,
     const tazza_status status = run(&l);
     for (int t = 0; l.tests && t < trainer->recipe.test_count; t++)
         tz_session_close(&l.tests[t]);
+    tz_session_close(&l.last_forward);
     tz_learner_close(&l.learner);
     tz_arena_free(&l.arena);
     return status;

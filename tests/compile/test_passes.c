@@ -42,7 +42,7 @@ static void set_up(fixture *f, bool training) {
     OK(tz_caffe_import_net(message, &(tz_caffe_options){.state.training = training}, &f->net));
     OK(tz_net_check(&f->net));
     tz_net_fill(&f->net, 1);
-    OK(tz_cpu_describe(NULL, &f->cpu));
+    OK(tz_cpu_describe(&f->cpu));
     f->device = tz_cpu_device(&f->cpu);
     f->machine.device = &f->device;
     OK(tz_workers_new(&f->machine.workers, 2));

@@ -17,6 +17,7 @@ static tz_cpu some_cpu(dice *d, int isa) {
     static const int sides[] = {0, TZ_NEVER_WINOGRAD, 4, 6, 8};
     tz_cpu cpu = {tz_cpu_isa(isa), (int64_t)1 << roll(d, 9, 19)};
     cpu.winograd_side = sides[roll(d, 0, TZ_COUNT(sides) - 1)];
+    cpu.shares_eagerly = flip(d);
     return cpu;
 }
 
@@ -58,7 +59,8 @@ static void compare(const sample *s, const trial *fast, const trial *exact, cons
 
 TEST(kernels_match_the_reference) {
     tz_message seen = {0};
-    for (const test_case *c = test_cases; c->name; c++) {
+    for (int index = 0; case_at(index); index++) {
+        const test_case *c = case_at(index);
         for (int round = 0; round < (c->has_hidden_kinks ? 80 : 30); round++) {
             sample s;
             sample_build(&s, c, round, false);
@@ -89,6 +91,8 @@ TEST(kernels_match_the_reference) {
         if (!strstr(seen.text, name.text))
             FAIL_TEST("no case reached %s", name.text);
     }
+    assert_non_null(strstr(seen.text, "[Recurrence by units]"));
+    assert_non_null(strstr(seen.text, "[RecurrenceGrad by units]"));
 }
 
 static void compare_on_every_isa(sample *s) {

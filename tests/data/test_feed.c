@@ -2,12 +2,24 @@
 #include <string.h>
 
 #include "data/feed.h"
-#include "data/sample.h"
+#include "data/store.h"
 #include "formats/caffe/datum.h"
 #include "support/check.h"
 
 enum { RECORDS = 7, CHANNELS = 2, SIDE = 6, PIXELS = CHANNELS * SIDE * SIDE, CROP = 3, BATCH = 5 };
 static const char PATH[] = "feed database";
+
+static tz_arena shapes;
+
+typedef struct batch_data {
+    const float *samples, *labels;
+} batch_data;
+
+static batch_data next_batch(tz_feed *feed) {
+    const tz_field *fields = NULL;
+    OK(tz_feed_next(feed, &fields));
+    return (batch_data){fields[TZ_SAMPLES].tensor.data, fields[TZ_LABELS].tensor.data};
+}
 
 static void remove_database(void) {
     tz_path_remove("feed database/data.mdb");
@@ -15,7 +27,7 @@ static void remove_database(void) {
 }
 
 // A pixel's value is its index plus its record's label. `last_side` can make the last one a misfit.
-static tz_source write_database(int last_side) {
+static tz_source write_database(int last_side, int crop) {
     remove_database();
     tz_writer *writer = NULL;
     tz_arena arena = {0};
@@ -34,22 +46,21 @@ static tz_source write_database(int last_side) {
     OK(tz_writer_commit(writer));
     tz_writer_close(writer);
     tz_arena_free(&arena);
-    tz_source source = {.place = "the layer", .path = PATH, .batch = BATCH, .scale = 1};
-    OK(tz_probe_source(&source));
+    tz_source source = {
+        .place = "the layer", .path = PATH, .batch = BATCH, .scale = 1, .crop = crop};
+    OK(tz_probe_source(&shapes, &source));
     return source;
 }
 
 TEST(records_come_in_order_and_wrap_round) {
-    tz_source source = write_database(SIDE);
+    tz_source source = write_database(SIDE, CROP);
     float means[CHANNELS] = {10, 20};
     source.scale = 0.5F;
     source.mean = (tz_tensor){.shape = {1, {CHANNELS}}, .data = means};
-    source.crop = CROP;
     tz_feed *feed = NULL;
     OK(tz_feed_open(&feed, &source, 1, 0));
     for (int sample = 0; sample < 40 * BATCH; sample += BATCH) {
-        tz_batch batch;
-        OK(tz_feed_next(feed, &batch));
+        const batch_data batch = next_batch(feed);
         for (int i = 0; i < BATCH * CHANNELS * CROP * CROP; i++) {
             const int n = i / (CHANNELS * CROP * CROP), c = i / (CROP * CROP) % CHANNELS;
             const int label = (sample + n) % RECORDS, corner = (SIDE - CROP) / 2;
@@ -63,17 +74,16 @@ TEST(records_come_in_order_and_wrap_round) {
 
 // A mean image that equals the pixels' indices leaves just the label, wherever the crop falls.
 TEST(a_mean_image_is_read_where_the_pixel_came_from) {
-    tz_source source = write_database(SIDE);
+    tz_source source = write_database(SIDE, CROP);
     float mean[PIXELS];
     for (int i = 0; i < PIXELS; i++)
         mean[i] = (float)i;
     source.mean = (tz_tensor){.shape = source.record, .data = mean};
-    source.crop = CROP;
     source.random_crop = source.random_mirror = true;
     tz_feed *feed = NULL;
-    tz_batch batch;
+
     OK(tz_feed_open(&feed, &source, 1, 0));
-    OK(tz_feed_next(feed, &batch));
+    const batch_data batch = next_batch(feed);
     for (int i = 0; i < BATCH * CHANNELS * CROP * CROP; i++)
         assert_true(batch.samples[i] == batch.labels[i / (CHANNELS * CROP * CROP)]);
     tz_feed_close(feed);
@@ -81,8 +91,7 @@ TEST(a_mean_image_is_read_where_the_pixel_came_from) {
 
 TEST(every_crop_and_mirror_occurs_and_a_late_start_repeats_them) {
     enum { SAMPLE = CHANNELS * CROP * CROP, SLACK = SIDE - CROP + 1, LATE = 33 };
-    tz_source source = write_database(SIDE);
-    source.crop = CROP;
+    tz_source source = write_database(SIDE, CROP);
     source.random_crop = source.random_mirror = true;
     tz_feed *whole = NULL, *late = NULL;
     OK(tz_feed_open(&whole, &source, 5, 0));
@@ -90,8 +99,7 @@ TEST(every_crop_and_mirror_occurs_and_a_late_start_repeats_them) {
     bool seen[2][SIDE][SIDE] = {0};
     int kinds = 0;
     for (int number = 0; number < 200; number++) {
-        tz_batch batch, again;
-        OK(tz_feed_next(whole, &batch));
+        const batch_data batch = next_batch(whole);
         for (int64_t n = 0; n < BATCH; n++) {
             const float *row = batch.samples + n * SAMPLE;
             const bool mirrored = row[1] < row[0];
@@ -100,7 +108,7 @@ TEST(every_crop_and_mirror_occurs_and_a_late_start_repeats_them) {
             seen[mirrored][corner / SIDE][corner % SIDE] = true;
         }
         if (number >= LATE) {
-            OK(tz_feed_next(late, &again));
+            const batch_data again = next_batch(late);
             assert_memory_equal(batch.samples, again.samples, sizeof(float) * BATCH * SAMPLE);
         }
     }
@@ -110,12 +118,13 @@ TEST(every_crop_and_mirror_occurs_and_a_late_start_repeats_them) {
 }
 
 TEST(a_bad_record_fails_its_own_batch_and_no_earlier_one) {
-    const tz_source source = write_database(SIDE - 1);
+    const tz_source source = write_database(SIDE - 1, 0);
     tz_feed *feed = NULL;
-    tz_batch batch;
+
     OK(tz_feed_open(&feed, &source, 1, 0));
-    OK(tz_feed_next(feed, &batch));
-    FAILS(tz_feed_next(feed, &batch), "the layer: record 'g' of 'feed database': it is 2x5x5");
+    next_batch(feed);
+    const tz_field *fields = NULL;
+    FAILS(tz_feed_next(feed, &fields), "the layer: record 'g' of 'feed database': it is 2x5x5");
     tz_feed_close(feed);
 }
 

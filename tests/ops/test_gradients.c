@@ -5,7 +5,8 @@
 static const double TOLERANCE = 1e-3;
 
 TEST(every_gradient_matches_finite_differences) {
-    for (const test_case *c = test_cases; c->name; c++) {
+    for (int index = 0; case_at(index); index++) {
+        const test_case *c = case_at(index);
         for (int round = 0; round < 40 && !c->has_hidden_kinks; round++) {
             sample s;
             sample_build(&s, c, round, true);

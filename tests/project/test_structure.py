@@ -8,11 +8,11 @@ SOURCES = sorted([*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("include/**/*.h")])
 
 # A folder includes only itself and those before it.
 ORDER = ["tazza", "base", "graph", "ops", "compile", "cpu", "formats", "data", "train", "api"]
-CLIENTS = ["cli"]
+CLIENTS = ["cli", "warpctc"]
 
 STANDARD_C = """errno float inttypes limits math setjmp stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib string""".split()
-LIBRARIES = {"data": ["jerror", "jpeglib", "lmdb", "png", "zlib"], "cpu": ["immintrin"]}
+LIBRARIES = {"data": ["hdf5", "jerror", "jpeglib", "lmdb", "png", "zlib"], "cpu": ["immintrin"]}
 
 
 def folder_of(path):
@@ -29,7 +29,7 @@ def test_folders_include_only_those_above_them():
         own = folder_of(path)
         allowed = ["tazza", "base", own] if own in CLIENTS else ORDER[: ORDER.index(own) + 1]
         for quote, header in includes(path):
-            if quote == '"' or header.startswith("tazza/"):
+            if quote == '"' or "/" in header and own != "base":
                 assert header.split("/")[0] in allowed, f"{path} includes {header}.h"
 
 
@@ -37,7 +37,7 @@ def test_only_base_knows_the_operating_system():
     for path in SOURCES:
         allowed = STANDARD_C + LIBRARIES.get(folder_of(path), [])
         for quote, header in includes(path):
-            if quote == "<" and not header.startswith("tazza/") and folder_of(path) != "base":
+            if quote == "<" and not header.startswith(("tazza/", "warpctc/")) and folder_of(path) != "base":
                 assert header in allowed, f"{path} includes {header}.h"
 
 

@@ -24,14 +24,38 @@ typedef struct test_case {
     bool has_hidden_kinks; // a small nudge may cross one, so finite differences do not apply
 } test_case;
 
-// Ends with an entry that has no name.
-extern const test_case test_cases[];
+// Each ends with an entry that has no name.
+extern const test_case image_cases[], sequence_cases[];
+
+// Through both lists; NULL past the last.
+const test_case *case_at(int index);
 
 void sample_free(sample *s);
 
 // Normal values.
 tz_value *add_input(sample *s, tazza_shape shape);
 tz_value *add_variable(sample *s, tazza_shape shape);
+
+// Zeros, and no gradient.
+tz_value *add_constant(sample *s, tz_tensor tensor);
+
+// An input or a variable, by chance: the one is packed on every run, and the other once.
+tz_value *add_weights(sample *s, tazza_shape shape);
+
+// Distinct values that are far from each other and from zero, for operators with kinks there.
+tz_value *add_spaced_input(sample *s, tazza_shape shape, float offset);
+
+// Counts on both sides of every vector width and panel width.
+int some_channels(sample *s);
+tazza_shape some_shape(sample *s, int lowest_rank, int highest_rank);
+
+// Changes nothing, but half the time makes the CPU hold the tensor channels-last.
+tz_value *either_layout(sample *s, tz_value *x);
+tz_value *some_tensor(sample *s, int lowest_rank);
+
+#define ROLL(lowest, highest) roll(&s->dice, lowest, highest)
+#define FLIP() flip(&s->dice)
+#define APPLY(...) TZ_APPLY(&s->graph, __VA_ARGS__)
 
 // The data behind one of the graph's inputs or variables.
 float *data_of(const sample *s, const tz_value *value);

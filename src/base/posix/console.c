@@ -49,7 +49,3 @@ tz_timestamp tz_local_time(void) {
     return (tz_timestamp){local.tm_mon + 1, local.tm_mday, local.tm_hour,
                           local.tm_min,     local.tm_sec,  (int)(now.tv_nsec / 1000)};
 }
-
-long tz_process_id(void) {
-    return (long)getpid();
-}

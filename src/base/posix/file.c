@@ -34,6 +34,12 @@ const char *tz_path_folder(tz_arena *arena, const char *path) {
     return length == 0 ? "." : tz_arena_text(arena, path, (size_t)tz_max(length - 1, 1));
 }
 
+const char *tz_path_under(tz_arena *arena, const char *folder, const char *path) {
+    if (*path == '/' || !*folder)
+        return path;
+    return tz_arena_format(arena, "%s%s%s", folder, *tz_path_name(folder) ? "/" : "", path);
+}
+
 const char *tz_path_temporary(tz_arena *arena, const char *path) {
     static atomic_uint serial;
     return tz_arena_format(arena, "%s.partial-%ld-%u", path, (long)getpid(), serial++);

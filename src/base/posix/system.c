@@ -140,3 +140,7 @@ double tz_parse_double(const char *text, char **end) {
     pthread_once(&once, make_plain_locale);
     return strtod_l(text, end, plain_locale);
 }
+
+long tz_process_id(void) {
+    return (long)getpid();
+}

@@ -87,3 +87,13 @@ void tz_monitor_wait(tz_monitor *monitor) {
 void tz_monitor_wake_all(tz_monitor *monitor) {
     pthread_cond_broadcast(&monitor->changed);
 }
+
+static pthread_mutex_t libraries = PTHREAD_MUTEX_INITIALIZER;
+
+void tz_libraries_lock(void) {
+    pthread_mutex_lock(&libraries);
+}
+
+void tz_libraries_unlock(void) {
+    pthread_mutex_unlock(&libraries);
+}

@@ -39,7 +39,7 @@ void tz_conv_share(tz_conv *conv, int threads, double cell, double strip, double
     conv->grid = tz_grid_choose(&conv->costs, threads);
 }
 
-void tz_bind_conv(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+static void bind_best(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     const tz_conv problem = problem_of(cpu, binding);
     tz_conv best = problem;
     tz_direct_plan(&best, binding->threads);
@@ -60,4 +60,20 @@ void tz_bind_conv(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kerne
         tz_direct_bind_grad_weight(&best, binding, kernel);
     else
         tz_direct_bind(&best, binding, kernel);
+}
+
+// Each part has its own band and its own sums. Where those are so large that many parts would take
+// far more memory than the layer itself, there are fewer parts.
+void tz_bind_conv(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    const tz_call *call = binding->call;
+    const int64_t operands =
+        tz_bytes_of(call->inputs[0]) + tz_bytes_of(call->inputs[1]) + tz_bytes_of(call->outputs[0]);
+    const int64_t caches =
+        binding->threads * tz_max(cpu->cache_floats, 1 << 18) * (int64_t)sizeof(float);
+    bind_best(cpu, binding, kernel);
+    for (tz_binding fewer = *binding;
+         kernel->scratch_bytes > 6 * operands + 4 * caches && fewer.threads > 2;) {
+        fewer.threads = (fewer.threads + 1) / 2;
+        bind_best(cpu, &fewer, kernel);
+    }
 }

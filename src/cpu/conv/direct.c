@@ -66,8 +66,10 @@ void tz_direct_plan(tz_conv *conv, int threads) {
     const int64_t result_floats = (int64_t)down.phases * across.size * conv->result_channels;
     const int64_t panel_floats = f->taps * tz_tap_floats(f), cache = conv->cpu->cache_floats;
     const int64_t fewest_pixels = f->panels * panel_floats > cache / 4 ? 192 : 24;
-    tz_bands_plan(
-        b, tz_max(cache / 8 / (source_floats + result_floats), tz_ceil_div(fewest_pixels, pixels)));
+    // A dilated window is tall, and a short band would copy mostly what its neighbours copy too.
+    const int64_t fewest_strips =
+        tz_max(tz_ceil_div(fewest_pixels, pixels), b->strip_rows / b->advance / 4);
+    tz_bands_plan(b, tz_max(cache / 8 / (source_floats + result_floats), fewest_strips));
 
     const double vectors =
         (double)(f->taps * f->depth) * (double)tz_vectors(conv, f->columns) / f->group_panels;

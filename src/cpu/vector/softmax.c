@@ -19,17 +19,20 @@ static float largest_of(const float *x, int64_t count) {
     return largest;
 }
 
-void ROUTINE(softmax)(const float *x, float *y, int64_t count) {
-    const vec largest = vset(largest_of(x, count));
+double ROUTINE(softmax)(const float *x, float *y, int64_t count) {
+    const float shift = largest_of(x, count);
+    const vec largest = vset(shift);
     for (int64_t i = 0; i < count; i += LANES) {
         const vpart part = vpart_of(count - i);
         vstore_part(y + i, vexp(vsub(vload_part(x + i, part), largest)), part);
     }
-    const vec scale = vset((float)(1 / ROUTINE(dot)(y, NULL, count)));
+    const double sum = ROUTINE(dot)(y, NULL, count);
+    const vec scale = vset((float)(1 / sum));
     for (int64_t i = 0; i < count; i += LANES) {
         const vpart part = vpart_of(count - i);
         vstore_part(y + i, vmul(vload_part(y + i, part), scale), part);
     }
+    return shift + log(sum);
 }
 
 void ROUTINE(softmax_grad)(const float *dy, const float *y, float *dx, int64_t count) {

@@ -64,6 +64,10 @@ void tz_caffe_blob_copy(const tz_caffe_blob *blob, float *target) {
 tazza_status tz_caffe_read_blob(tz_arena *arena, const char *path, tz_tensor *tensor) {
     tz_proto *message = NULL;
     TZ_TRY(tz_proto_read_binary(arena, path, &message));
+    return tz_caffe_blob_tensor(arena, message, tensor);
+}
+
+tazza_status tz_caffe_blob_tensor(tz_arena *arena, tz_proto *message, tz_tensor *tensor) {
     const tz_caffe_blob blob = tz_caffe_blob_of(message);
     TZ_TRY(message->file->status);
     *tensor = (tz_tensor){.shape = blob.shape};

@@ -19,7 +19,8 @@ tz_caffe_blob tz_caffe_blob_of(tz_proto *message);
 bool tz_caffe_blob_fits(const tz_caffe_blob *blob, const tazza_shape *shape);
 void tz_caffe_blob_copy(const tz_caffe_blob *blob, float *target);
 
-// A file of one blob, such as a mean image, into `arena`.
+// A blob, or a file of one such as a mean image, into `arena`.
+tazza_status tz_caffe_blob_tensor(tz_arena *arena, tz_proto *message, tz_tensor *tensor);
 tazza_status tz_caffe_read_blob(tz_arena *arena, const char *path, tz_tensor *tensor);
 
 // A tensor without data is written as zeros.

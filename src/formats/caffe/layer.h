@@ -17,6 +17,9 @@ typedef struct tz_caffe_layer {
     bool training;
     tz_value **bottoms, **tops;
     int bottom_count, top_count;
+    // Of the first padded bottom, and in the end of the first top. An importer that mixes the steps
+    // or the samples of its input must mask it, change this, or refuse.
+    tz_padding padding;
 } tz_caffe_layer;
 
 typedef tazza_status tz_caffe_importer(tz_caffe_layer *layer);
@@ -33,10 +36,14 @@ typedef struct tz_caffe_type {
 // Ends with an entry that has no name.
 extern const tz_caffe_type tz_caffe_types[];
 
-tz_caffe_importer tz_import_accuracy, tz_import_batch_norm, tz_import_concat, tz_import_convolution,
-    tz_import_data, tz_import_dropout, tz_import_eltwise, tz_import_inner_product, tz_import_input,
-    tz_import_pooling, tz_import_relu, tz_import_scale, tz_import_sigmoid, tz_import_softmax,
-    tz_import_softmax_with_loss, tz_import_tanh;
+tz_caffe_importer tz_import_accuracy, tz_import_batch_norm, tz_import_concat,
+    tz_import_continuation_indicator, tz_import_convolution, tz_import_ctc_decoder,
+    tz_import_ctc_loss, tz_import_data, tz_import_dropout, tz_import_eltwise, tz_import_embed,
+    tz_import_euclidean_loss, tz_import_gru, tz_import_hdf5_data, tz_import_inner_product,
+    tz_import_input, tz_import_labelsequence_accuracy, tz_import_lstm, tz_import_permute,
+    tz_import_pooling, tz_import_reduction, tz_import_relu, tz_import_reshape, tz_import_rnn,
+    tz_import_scale, tz_import_sequence, tz_import_sigmoid, tz_import_softmax,
+    tz_import_softmax_with_loss, tz_import_tanh, tz_import_threshold;
 
 // The first failure so far, of reading fields or of adding nodes.
 tazza_status tz_layer_status(tz_caffe_layer *layer);
@@ -74,5 +81,16 @@ tz_value *tz_layer_statistic(tz_caffe_layer *layer, const tazza_shape *shape, fl
 // A new input of the net, named after top `index`.
 tz_value *tz_layer_input(tz_caffe_layer *layer, int index, const tazza_shape *shape,
                          tz_net_input input);
+
+// The net's input that a bottom is a view of, or NULL.
+tz_net_input *tz_layer_input_behind(const tz_caffe_layer *layer, int bottom);
+
+// Notes what such an input may hold, for timing to make up.
+void tz_layer_limit_input(const tz_caffe_layer *layer, int bottom, tz_range whole_numbers);
+
+// These three do nothing if the layer's input is not padded.
+tz_value *tz_layer_mask(tz_caffe_layer *layer, tz_value *x, float fill);
+tazza_status tz_layer_refuse_padding(tz_caffe_layer *layer, const char *reason);
+tazza_status tz_layer_expect_padding(tz_caffe_layer *layer, int time_axis, int batch_axis);
 
 #endif

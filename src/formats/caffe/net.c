@@ -64,6 +64,16 @@ static const tz_caffe_type *find_type(tz_caffe_layer *layer) {
     return NULL;
 }
 
+static void take_padding(tz_caffe_layer *layer, int bottom, const tz_padding *padding) {
+    const tz_padding *first = &layer->padding;
+    if (padding->lengths && !first->lengths)
+        layer->padding = *padding;
+    else if (padding->lengths &&
+             (padding->time_axis != first->time_axis || padding->batch_axis != first->batch_axis))
+        FAIL(layer, TAZZA_ERROR_INVALID, "bottom %d has its steps or samples along other axes",
+             bottom);
+}
+
 // Returns the layer whose problem blocks one of the bottoms, if there is one.
 static int find_bottoms(const import *im, tz_caffe_layer *layer) {
     tz_net *net = im->net;
@@ -75,6 +85,7 @@ static int find_bottoms(const import *im, tz_caffe_layer *layer) {
             tz_blob *blob = &net->blobs.items[index];
             blob->consumed = true;
             layer->bottoms[i] = blob->value;
+            take_padding(layer, i, &blob->padding);
             blocked_by = blob->value ? blocked_by : blob->blocked_by;
         } else if (layer->message->file->status == TAZZA_OK) {
             for (int b = 0; im->problems < MOST_SUGGESTIONS && b < net->blobs.count; b++)
@@ -112,7 +123,8 @@ static void check_tops(tz_caffe_layer *layer) {
 static void stop_gradients(tz_caffe_layer *layer) {
     int count = 0;
     TZ_PROTO_EACH (field, layer->message, "propagate_down", 11) {
-        if (!tz_field_bool(layer->message, field, true) && count < layer->bottom_count)
+        if (!tz_field_bool(layer->message, field, true) && count < layer->bottom_count &&
+            !layer->net->all_gradients)
             layer->bottoms[count] =
                 TZ_APPLY(layer->graph, &tz_op_stop_gradient, NULL, layer->bottoms[count]);
         count++;
@@ -159,10 +171,9 @@ static void check_parameters(tz_caffe_layer *layer) {
 // As in Caffe, the settings of other types mean nothing to a layer.
 static void ignore_other_settings(tz_caffe_layer *layer, const tz_caffe_type *own) {
     for (const tz_caffe_type *type = tz_caffe_types; type->name; type++)
-        if (type->settings_number != own->settings_number)
+        if (strcmp(type->settings_name, own->settings_name) != 0 &&
+            !(own->is_loss && type->settings_number == 101))
             tz_proto_ignore(layer->message, type->settings_name, type->settings_number);
-    if (!own->is_loss)
-        tz_proto_ignore(layer->message, "loss_param", 101);
     if (own->import != tz_import_data)
         tz_proto_ignore(layer->message, "transform_param", 100);
     tz_proto_ignore(layer->settings, "engine", 0);
@@ -213,10 +224,12 @@ static void conclude(import *im, tz_caffe_layer *layer, int blocked_by,
     for (int i = 0; i < layer->top_count; i++) {
         const float weight = i < loss_weights.count ? loss_weights.items[i] : 0;
         if (record->built && weight != 0)
-            add_loss(layer, layer->tops[i], weight);
+            add_loss(layer, i == 0 ? tz_layer_mask(layer, layer->tops[0], 0) : layer->tops[i],
+                     weight);
         if (i < record->tops.count)
             publish(net, (tz_blob){record->tops.items[i], record->built ? layer->tops[i] : NULL,
-                                   net->layers.count, blocked_by, weight, false});
+                                   net->layers.count, blocked_by, weight, false,
+                                   i == 0 && record->built ? layer->padding : (tz_padding){0}});
     }
     record->end_node = net->graph.nodes.count;
     if (record->parameters.count || tz_map_get(&net->layer_index, record->name) < 0)
@@ -255,7 +268,7 @@ static tazza_status import_layer(import *im, tz_proto *message) {
                             message,
                             im->options.state.training,
                             TZ_NEW(scratch, tz_value *, record.bottoms.count),
-                            TZ_NEW(scratch, tz_value *, record.tops.count + 2),
+                            TZ_NEW(scratch, tz_value *, record.tops.count + TZ_RECORD_FIELDS),
                             record.bottoms.count,
                             record.tops.count};
     TZ_TRY(tz_arena_status(scratch));
@@ -348,7 +361,7 @@ static tazza_status import_net(import *im, tz_proto *message) {
     TZ_TRY(check_is_net(message));
     net->path = keep(net, message->file->path);
     net->name = keep(net, tz_proto_string(message, "name", 1, ""));
-    tz_proto_ignore(message, "force_backward", 5);
+    net->all_gradients = tz_proto_bool(message, "force_backward", 5, false);
     tz_proto_ignore(message, "debug_info", 7);
     const tz_caffe_state asked = im->options.state;
     im->options.state = tz_caffe_merge_state(asked, tz_proto_child(message, "state", 6));

@@ -24,6 +24,10 @@ tz_caffe_filler tz_layer_filler(tz_caffe_layer *layer, const char *name, uint32_
     if (filler.sparse >= 0 && filler.type != GAUSSIAN)
         tz_proto_fail(m->file, m->line, TAZZA_ERROR_INVALID,
                       "only a gaussian filler can be sparse");
+    if (filler.type == GAUSSIAN ? filler.std < 0
+                                : filler.type == UNIFORM && filler.min > filler.max)
+        tz_proto_fail(m->file, m->line, TAZZA_ERROR_INVALID,
+                      "the filler's std or its range is negative");
     return filler;
 }
 
@@ -71,7 +75,9 @@ static tazza_status check_shared(tz_caffe_layer *layer, const tz_parameter *othe
     const tazza_shape *theirs = &other->weight->variable.tensor.shape;
     if (tz_shape_equal(theirs, shape))
         return TAZZA_OK;
-    return TZ_LAYER_INVALID(layer, "blob %d is %s, but it is shared with %s, which is %s",
+    return TZ_LAYER_INVALID(layer,
+                            "blob %d is %s, but it is shared with %s, which is %s; shapes must be "
+                            "the same under either share_mode",
                             layer->record->parameters.count, TZ_SHAPE(shape), other->name,
                             TZ_SHAPE(theirs));
 }
@@ -156,6 +162,7 @@ tz_value *tz_layer_statistic(tz_caffe_layer *layer, const tazza_shape *shape, fl
         return NULL;
     parameter->rate_scale = 0;
     parameter->rate_given = false;
+    parameter->is_statistic = true;
     parameter->neutral = neutral;
     return parameter->value;
 }

@@ -3,7 +3,7 @@
 #include "formats/caffe/caffe.h"
 
 enum { ITERATION = 1, LEARNED_NET, HISTORY, CURRENT_STEP, TAZZA_FIELD = 7222 };
-enum { VERSION = 1, SEED, BATCHES_TAKEN };
+enum { VERSION = 1, SEED, BATCHES_TAKEN, CARRIED };
 enum { PRESENT_VERSION = 1 };
 
 static tazza_status read_own_field(tz_proto *root, tz_training_state *state) {
@@ -21,6 +21,12 @@ static tazza_status read_own_field(tz_proto *root, tz_training_state *state) {
     const tz_integers taken = tz_proto_integers(own, "batches", BATCHES_TAKEN, 0, (int64_t)1 << 40);
     for (int i = 0; i < taken.count && i < state->net_count; i++)
         state->batches_taken[i] = taken.items[i];
+    state->carried.count = 0;
+    TZ_PROTO_EACH (carried, own, "carried", CARRIED) {
+        tz_tensor tensor;
+        TZ_TRY(tz_caffe_blob_tensor(state->arena, tz_proto_open(own, carried), &tensor));
+        TZ_PUSH(state->arena, state->carried, tensor);
+    }
     return root->file->status;
 }
 
@@ -73,6 +79,8 @@ tazza_status tz_caffe_write_state(const char *path, const tz_net *net,
     tz_wire_put_varint(&writer, SEED, state->seed);
     for (int i = 0; i < state->net_count; i++)
         tz_wire_put_varint(&writer, BATCHES_TAKEN, (uint64_t)state->batches_taken[i]);
+    TZ_EACH (i, state->carried)
+        tz_caffe_put_blob(&writer, CARRIED, &state->carried.items[i]);
     tz_wire_end(&writer, own);
     const tazza_status status = tz_wire_save(&writer, path);
     tz_arena_free(&arena);

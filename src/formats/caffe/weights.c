@@ -69,6 +69,10 @@ static void match_everywhere(loading *l, const schema *s, tz_proto *stored,
 static tazza_status load(loading *l, const char *path, const tz_net *const *nets, int count) {
     tz_proto *root = NULL;
     TZ_TRY(tz_proto_read_binary(&l->arena, path, &root));
+    const tz_proto_field *first = tz_proto_one(root, "name", 1);
+    if (first && first->wire.type == TZ_WIRE_VARINT && tz_proto_one(root, "history", 3))
+        return TZ_INVALID("%s is a .solverstate, which is resumed from; weights are a .caffemodel",
+                          path);
     for (const schema *s = schemas; s < schemas + TZ_COUNT(schemas); s++)
         TZ_PROTO_EACH (field, root, s->layer_name, s->layer)
             match_everywhere(l, s, tz_proto_open(root, field), nets, count);

@@ -29,6 +29,9 @@ static const char *read_transform(tz_caffe_layer *layer, tz_source *source) {
     const bool color = tz_proto_bool(m, "force_color", 6, false);
     const bool gray = tz_proto_bool(m, "force_gray", 7, false);
     source->decoded_channels = color ? 3 : gray;
+    source->pad_width = tz_proto_bool(m, "pad_width", 0, false);
+    if (source->pad_width && (source->crop || mean_file))
+        (void)TZ_LAYER_INVALID(layer, "pad_width goes with neither crop_size nor mean_file");
     if (means.count)
         source->mean = (tz_tensor){.shape = {1, {means.count}},
                                    .data = tz_arena_copy(&layer->net->arena, means.items,
@@ -57,23 +60,47 @@ static tazza_status check_transform(const tz_source *source, const char *mean_fi
     return TAZZA_OK;
 }
 
-static tazza_status open_source(const tz_caffe_layer *layer, tz_source *source,
-                                const char *mean_file) {
-    TZ_TRY(layer->options->probe(source));
-    if (mean_file)
-        TZ_TRY(tz_caffe_read_blob(&layer->net->arena, mean_file, &source->mean));
-    return check_transform(source, mean_file);
+static tz_source start_source(tz_caffe_layer *layer, tz_source_kind kind, uint32_t batch_number) {
+    const char *path = tz_proto_string(layer->settings, "source", 1, "");
+    return (tz_source){.kind = kind,
+                       .place = layer->record->place,
+                       .path = tz_arena_text(&layer->net->arena, path, strlen(path)),
+                       .batch = tz_proto_int(layer->settings, "batch_size", batch_number, 0, 1)};
+}
+
+static tazza_status open_source(tz_caffe_layer *layer, tz_source *source, const char *mean_file) {
+    if (!*source->path || source->batch == 0)
+        return TZ_LAYER_INVALID(layer, "the layer needs a source and a batch_size");
+    TZ_TRY(tz_layer_status(layer));
+    tazza_status status = layer->options->probe(&layer->net->arena, source);
+    if (status == TAZZA_OK && mean_file)
+        status = tz_caffe_read_blob(&layer->net->arena, mean_file, &source->mean);
+    if (status == TAZZA_OK && source->kind == TZ_RECORDS)
+        status = check_transform(source, mean_file);
+    return status == TAZZA_OK ? TAZZA_OK : TZ_LAYER_FAIL(layer, status, "%s", tz_error_message());
+}
+
+static tz_value *field_input(tz_caffe_layer *layer, const tz_source *source, int field,
+                             tz_input_role role) {
+    tz_net_input input = {role, layer->net->sources.count - 1, field};
+    if (source->kind == TZ_RECORDS && field == TZ_WIDTHS)
+        input.valid =
+            (tz_range){source->fields[TZ_SAMPLES].dims[3], source->fields[TZ_SAMPLES].dims[3] + 1};
+    return tz_layer_input(layer, field, &source->fields[field], input);
+}
+
+static tazza_status add_source(tz_caffe_layer *layer, const tz_source *source) {
+    TZ_PUSH(&layer->net->arena, layer->net->sources, *source);
+    for (int i = 0; i < layer->top_count; i++)
+        layer->tops[i] = field_input(layer, source, i, TZ_FROM_SOURCE);
+    return tz_layer_status(layer);
 }
 
 tazza_status tz_import_data(tz_caffe_layer *layer) {
     static const char *const backends[] = {"LEVELDB", "LMDB", NULL};
     static const char *const moved[] = {"scale", "mean_file", "crop_size", "mirror"};
-    tz_net *net = layer->net;
     tz_proto *m = layer->settings;
-    const char *path = tz_proto_string(m, "source", 1, "");
-    tz_source source = {.place = layer->record->place,
-                        .path = tz_arena_text(&net->arena, path, strlen(path)),
-                        .batch = tz_proto_int(m, "batch_size", 4, 0, 1)};
+    tz_source source = start_source(layer, TZ_RECORDS, 4);
     tz_proto_choice(m, "backend", 8, backends, 0); // the database's content says what it is
     tz_proto_ignore(m, "prefetch", 10);
     tz_proto_ignore(m, "rand_skip", 7); // Caffe 1.0 disregards it too
@@ -81,21 +108,23 @@ tazza_status tz_import_data(tz_caffe_layer *layer) {
     for (int i = 0; i < TZ_COUNT(moved); i++)
         if (tz_proto_one(m, moved[i], 0))
             (void)TZ_LAYER_INVALID(layer, "'%s' belongs in transform_param", moved[i]);
-    if (!*path || source.batch == 0)
-        return TZ_LAYER_INVALID(layer, "data_param needs a source and a batch_size");
-    TZ_TRY(tz_layer_status(layer));
-    const tazza_status status = open_source(layer, &source, mean_file);
-    if (status != TAZZA_OK)
-        return TZ_LAYER_FAIL(layer, status, "%s", tz_error_message());
-
-    const int64_t *dims = source.record.dims, crop = source.crop;
-    const tazza_shape samples = {
-        4, {source.batch, dims[0], crop ? crop : dims[1], crop ? crop : dims[2]}};
-    const int index = net->sources.count;
-    TZ_PUSH(&net->arena, net->sources, source);
-    layer->tops[0] = tz_layer_input(layer, 0, &samples, (tz_net_input){TZ_SAMPLES, index, 0});
-    if (layer->top_count > 1)
-        layer->tops[1] = tz_layer_input(layer, 1, &(tazza_shape){1, {source.batch}},
-                                        (tz_net_input){TZ_LABELS, index, 0});
+    TZ_TRY(open_source(layer, &source, mean_file));
+    TZ_TRY(add_source(layer, &source));
+    if (source.pad_width) {
+        tz_value *widths = layer->tops[TZ_WIDTHS];
+        layer->padding = (tz_padding){
+            widths ? widths : field_input(layer, &source, TZ_WIDTHS, TZ_UNNAMED_FIELD), 3, 0};
+    }
     return tz_layer_status(layer);
+}
+
+tazza_status tz_import_hdf5_data(tz_caffe_layer *layer) {
+    tz_source source = start_source(layer, TZ_HDF5, 2);
+    source.data_sets = layer->record->tops;
+    source.shuffle = tz_proto_bool(layer->settings, "shuffle", 3, false);
+    if (tz_proto_one(layer->message, "transform_param", 100))
+        return TZ_LAYER_INVALID(
+            layer, "HDF5Data does not transform its data, so it takes no transform_param");
+    TZ_TRY(open_source(layer, &source, NULL));
+    return add_source(layer, &source);
 }

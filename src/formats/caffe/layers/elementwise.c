@@ -1,10 +1,7 @@
-// The layers without weights that treat each element alone, or join blobs.
-#include <string.h>
-
+// The layers without weights that treat each element alone.
 #include "formats/caffe/layer.h"
 #include "ops/arithmetic.h"
 #include "ops/dropout.h"
-#include "ops/shape.h"
 #include "ops/unary.h"
 
 static tazza_status apply(tz_caffe_layer *layer, const tz_op *op, const void *attributes) {
@@ -24,6 +21,11 @@ tazza_status tz_import_sigmoid(tz_caffe_layer *layer) {
 
 tazza_status tz_import_tanh(tz_caffe_layer *layer) {
     return apply(layer, &tz_op_tanh, NULL);
+}
+
+tazza_status tz_import_threshold(tz_caffe_layer *layer) {
+    const float threshold = tz_proto_float(layer->settings, "threshold", 1, 0);
+    return apply(layer, &tz_op_exceeds, &threshold);
 }
 
 static tz_value *random_key(tz_caffe_layer *layer) {
@@ -75,18 +77,5 @@ tazza_status tz_import_eltwise(tz_caffe_layer *layer) {
                 TZ_APPLY(graph, &tz_op_max, NULL, i == 1 ? result : term, i == 1 ? term : result);
     }
     layer->tops[0] = result;
-    return tz_layer_status(layer);
-}
-
-tazza_status tz_import_concat(tz_caffe_layer *layer) {
-    const int old_axis = tz_proto_int(layer->settings, "concat_dim", 1, 1, 0);
-    const int axis =
-        tz_layer_axis(layer, tz_proto_int(layer->settings, "axis", 2, old_axis, INT32_MIN));
-    TZ_TRY(tz_layer_status(layer));
-    const tz_node concat = {.op = &tz_op_concat,
-                            .attributes = &axis,
-                            .inputs = layer->bottoms,
-                            .input_count = layer->bottom_count};
-    layer->tops[0] = tz_output(tz_graph_add(layer->graph, &concat), 0);
     return tz_layer_status(layer);
 }

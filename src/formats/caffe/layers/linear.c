@@ -1,11 +1,10 @@
 // The layers that multiply by weights and add a bias, other than Convolution.
 #include "formats/caffe/layer.h"
 #include "ops/arithmetic.h"
-#include "ops/batch_norm.h"
 #include "ops/channel.h"
+#include "ops/gather.h"
 #include "ops/gemm.h"
 #include "ops/shape.h"
-#include "ops/unary.h"
 
 tazza_status tz_import_inner_product(tz_caffe_layer *layer) {
     tz_proto *m = layer->settings;
@@ -17,6 +16,9 @@ tazza_status tz_import_inner_product(tz_caffe_layer *layer) {
     const int axis = tz_layer_axis(layer, tz_proto_int(m, "axis", 5, 1, INT32_MIN));
     if (outputs == 0)
         return TZ_LAYER_INVALID(layer, "inner_product_param needs a num_output");
+    if (axis <= layer->padding.time_axis || axis <= layer->padding.batch_axis)
+        tz_layer_refuse_padding(layer,
+                                "the layer's axis does not come after the steps and the samples");
 
     const tazza_shape *x = tz_bottom_shape(layer, 0);
     const int64_t inputs = tz_shape_span(x, axis, x->rank);
@@ -75,43 +77,23 @@ tazza_status tz_import_scale(tz_caffe_layer *layer) {
     return tz_layer_status(layer);
 }
 
-// Caffe keeps running sums of the statistics, and in a third blob the weight to divide them by.
-tazza_status tz_import_batch_norm(tz_caffe_layer *layer) {
+tazza_status tz_import_embed(tz_caffe_layer *layer) {
     tz_proto *m = layer->settings;
-    const bool global = tz_proto_bool(m, "use_global_stats", 1, !layer->training);
-    const tz_running_moments_attributes running = {
-        .keep = tz_proto_float(m, "moving_average_fraction", 2, 0.999F),
-        .take = 1,
-        .unbiased = true};
-    const tz_batch_norm_attributes norm = {tz_proto_float(m, "eps", 3, 1e-5F), !global};
-    tz_graph *graph = layer->graph;
-    tz_value *x = layer->bottoms[0];
-    if (x->declared.shape.rank == 1) // one channel
-        x = TZ_APPLY(graph, &tz_op_unsqueeze, ((int[]){0, 1}), x);
-    else
-        tz_layer_axis(layer, 1);
+    const int width = tz_proto_int(m, "num_output", 1, 0, 1),
+              rows = tz_proto_int(m, "input_dim", 2, 0, 1);
+    const bool has_bias = tz_proto_bool(m, "bias_term", 3, true);
+    const tz_caffe_filler weight_filler = tz_layer_filler(layer, "weight_filler", 4, 0);
+    const tz_caffe_filler bias_filler = tz_layer_filler(layer, "bias_filler", 5, 0);
+    if (width == 0 || rows == 0)
+        return TZ_LAYER_INVALID(layer, "embed_param needs a num_output and an input_dim");
+    tz_value *table = tz_layer_parameter(layer, &(tazza_shape){2, {rows, width}}, &weight_filler);
+    tz_value *bias =
+        has_bias ? tz_layer_parameter(layer, &(tazza_shape){1, {width}}, &bias_filler) : NULL;
     TZ_TRY(tz_layer_status(layer));
-
-    const tazza_shape channels = {1, {x->declared.shape.dims[1]}};
-    tz_value *sums[2] = {tz_layer_statistic(layer, &channels, 0), NULL};
-    sums[1] = tz_layer_statistic(layer, &channels, 1);
-    tz_value *weight = tz_layer_statistic(layer, &(tazza_shape){1, {1}}, 1);
-    TZ_TRY(tz_layer_status(layer));
-    tz_value *statistics[2];
-    if (global) {
-        tz_value *share = TZ_APPLY(graph, &tz_op_reciprocal_or_zero, NULL, weight);
-        for (int i = 0; i < 2; i++)
-            statistics[i] = TZ_APPLY(graph, &tz_op_mul, &(bool){true}, sums[i], share);
-    } else {
-        const tz_node *moments = TZ_ADD(graph, &tz_op_moments, NULL, x);
-        for (int i = 0; i < 2; i++)
-            statistics[i] = tz_output(moments, i);
-        TZ_ADD(graph, &tz_op_running_moments, &running, sums[0], sums[1], weight, statistics[0],
-               statistics[1], x);
-    }
-    tz_value *y = TZ_APPLY(graph, &tz_op_batch_norm, &norm, x, statistics[0], statistics[1]);
-    layer->tops[0] = x == layer->bottoms[0]
-                         ? y
-                         : TZ_APPLY(graph, &tz_op_reshape_like, NULL, y, layer->bottoms[0]);
+    tz_layer_limit_input(layer, 0, (tz_range){0, rows});
+    const int axis = tz_bottom_shape(layer, 0)->rank;
+    tz_value *y = TZ_APPLY(layer->graph, &tz_op_gather, NULL, table,
+                           tz_layer_mask(layer, layer->bottoms[0], 0));
+    layer->tops[0] = bias ? TZ_APPLY(layer->graph, &tz_op_channel_affine, &axis, y, NULL, bias) : y;
     return tz_layer_status(layer);
 }

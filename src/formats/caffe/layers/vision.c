@@ -1,10 +1,11 @@
 // The layers that slide a window over an image.
+#include <float.h>
 #include <inttypes.h>
 
 #include "formats/caffe/layer.h"
 #include "ops/channel.h"
 #include "ops/conv.h"
-#include "ops/pool.h"
+#include "ops/sequence.h"
 
 // Keeps the arithmetic on sizes far from overflow.
 enum { LARGEST_WINDOW = 1 << 20 };
@@ -36,6 +37,41 @@ static void read_pair(tz_caffe_layer *layer, pair_fields f, int pair[2]) {
         (void)TZ_LAYER_INVALID(layer, "give either %s or %s and %s", f.both, f.height, f.width);
     if (!apart[0] != !apart[1] && f.lowest > 0)
         (void)TZ_LAYER_INVALID(layer, "%s and %s must be given together", f.height, f.width);
+}
+
+static bool overhangs(const tz_pool_attributes *window, int axis) {
+    return window->rounding != TZ_ROUND_DOWN && window->stride[axis] > 1;
+}
+
+// Takes the layer's padding through a window, and returns the index of the padded axis in it.
+static int slide_over_padding(tz_caffe_layer *layer, const tz_pool_attributes *window, float fill) {
+    tz_padding *padding = &layer->padding;
+    if (padding->batch_axis != 0 || padding->time_axis < 2 || window->global ||
+        layer->bottom_count > 1)
+        tz_layer_refuse_padding(layer, "the window does not slide along that axis of one blob");
+    if (!padding->lengths || tz_layer_status(layer) != TAZZA_OK)
+        return 0;
+    const int axis = padding->time_axis - 2;
+    const tz_pool_attributes along = {{window->kernel[axis]},
+                                      {window->stride[axis]},
+                                      {window->pad_before[axis]},
+                                      {window->pad_after[axis]},
+                                      window->rounding};
+    if (along.pad_after[0] > 0 || overhangs(window, axis))
+        layer->bottoms[0] = tz_layer_mask(layer, layer->bottoms[0], fill);
+    padding->lengths = TZ_APPLY(layer->graph, &tz_op_window_lengths, &along, padding->lengths);
+    return axis;
+}
+
+static tz_pool_attributes window_of(const tz_conv_attributes *conv, const int kernel[2]) {
+    tz_pool_attributes window = {.rounding = TZ_ROUND_DOWN};
+    for (int axis = 0; axis < 2; axis++) {
+        window.kernel[axis] =
+            (int)tz_min((kernel[axis] - 1) * (int64_t)conv->dilation[axis] + 1, INT32_MAX);
+        window.stride[axis] = conv->stride[axis];
+        window.pad_before[axis] = window.pad_after[axis] = conv->pad_before[axis];
+    }
+    return window;
 }
 
 tazza_status tz_import_convolution(tz_caffe_layer *layer) {
@@ -75,6 +111,8 @@ tazza_status tz_import_convolution(tz_caffe_layer *layer) {
     tz_value *weights = tz_layer_parameter(layer, &shape, &weight_filler);
     tz_value *bias =
         has_bias ? tz_layer_parameter(layer, &(tazza_shape){1, {filters}}, &bias_filler) : NULL;
+    const tz_pool_attributes window = window_of(&conv, kernel);
+    slide_over_padding(layer, &window, 0);
     TZ_TRY(tz_layer_status(layer));
     for (int i = 0; i < layer->top_count; i++) {
         tz_value *y = TZ_APPLY(layer->graph, &tz_op_conv, &conv, layer->bottoms[i], weights);
@@ -110,8 +148,15 @@ tazza_status tz_import_pooling(tz_caffe_layer *layer) {
         return TZ_LAYER_INVALID(layer, "pooling_param needs a kernel_size, or global_pooling");
     if (padded && (pool.pad_before[0] >= pool.kernel[0] || pool.pad_before[1] >= pool.kernel[1]))
         return TZ_LAYER_INVALID(layer, "the pad must be smaller than the kernel");
+    const tz_value *unmasked = layer->bottoms[0];
+    const int padded_axis = slide_over_padding(layer, &pool, method == MAX ? -FLT_MAX : 0);
+    if (method == AVE && overhangs(&pool, padded_axis))
+        tz_layer_refuse_padding(layer, "an average needs round_mode: FLOOR there");
     TZ_TRY(tz_layer_status(layer));
-    layer->tops[0] = TZ_APPLY(layer->graph, method == MAX ? &tz_op_max_pool : &tz_op_average_pool,
-                              &pool, layer->bottoms[0]);
+    tz_value *y = TZ_APPLY(layer->graph, method == MAX ? &tz_op_max_pool : &tz_op_average_pool,
+                           &pool, layer->bottoms[0]);
+    // Padding must stay small enough for zero times it to be zero.
+    layer->tops[0] =
+        method == MAX && layer->bottoms[0] != unmasked ? tz_layer_mask(layer, y, 0) : y;
     return tz_layer_status(layer);
 }

@@ -1,4 +1,3 @@
-// Kernels that move elements without changing them.
 #include "cpu/kernels.h"
 #include "ops/shape.h"
 
@@ -34,33 +33,4 @@ static tazza_status run_concat(const tz_call *call) {
 void tz_bind_concat(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     (void)binding;
     *kernel = tz_simple_kernel(cpu, run_concat);
-}
-
-static void relayout_part(const void *argument, int part, int parts) {
-    enum { PIXELS_AT_ONCE = 256 };
-    const tz_call *call = argument;
-    const tz_routines *routines = call->state;
-    const tz_around around = tz_shape_around(&call->inputs[0]->shape, 1);
-    const int64_t channels = around.size, area = around.inner;
-    const tz_range pixels = tz_share(around.outer * area, part, parts);
-    const float *source = call->inputs[0]->data;
-    float *target = call->outputs[0]->data;
-    for (int64_t pixel = pixels.begin, count = 0; pixel < pixels.end; pixel += count) {
-        count = tz_min(tz_min(pixels.end - pixel, area - pixel % area), PIXELS_AT_ONCE);
-        const int64_t plain = pixel / area * channels * area + pixel % area,
-                      last = pixel * channels;
-        if (call->inputs[0]->layout == TZ_PLAIN)
-            routines->transpose(source + plain, area, channels, count, target + last, channels);
-        else
-            routines->transpose(source + last, channels, count, channels, target + plain, area);
-    }
-}
-
-static tazza_status run_relayout(const tz_call *call) {
-    return tz_run_parts(call, tz_count(call->inputs[0]), relayout_part);
-}
-
-void tz_bind_relayout(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
-    (void)binding;
-    *kernel = tz_simple_kernel(cpu, run_relayout);
 }

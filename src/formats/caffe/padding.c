@@ -1,0 +1,32 @@
+// Blobs that are padded along a time axis carry their lengths from layer to layer, so that each
+// sample gets the result that it would get alone.
+#include "formats/caffe/layer.h"
+#include "ops/sequence.h"
+
+tz_value *tz_layer_mask(tz_caffe_layer *layer, tz_value *x, float fill) {
+    const tz_padding *padding = &layer->padding;
+    const tz_sequence_attributes mask = {padding->time_axis, padding->batch_axis, fill};
+    return padding->lengths
+               ? TZ_APPLY(layer->graph, &tz_op_sequence_mask, &mask, x, padding->lengths)
+               : x;
+}
+
+tazza_status tz_layer_refuse_padding(tz_caffe_layer *layer, const char *reason) {
+    if (!layer->padding.lengths)
+        return tz_layer_status(layer);
+    return TZ_LAYER_FAIL(
+        layer, TAZZA_ERROR_UNSUPPORTED,
+        "the input is padded along axis %d, and %s, so padding would reach the result",
+        layer->padding.time_axis, reason);
+}
+
+tazza_status tz_layer_expect_padding(tz_caffe_layer *layer, int time_axis, int batch_axis) {
+    const tz_padding *padding = &layer->padding;
+    if (padding->lengths && (padding->time_axis != time_axis || padding->batch_axis != batch_axis))
+        return TZ_LAYER_INVALID(
+            layer,
+            "the layer takes steps along axis %d and samples along axis %d, but its "
+            "input has them along %d and %d; a Permute can reorder them",
+            time_axis, batch_axis, padding->time_axis, padding->batch_axis);
+    return tz_layer_status(layer);
+}
