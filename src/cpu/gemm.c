@@ -105,7 +105,7 @@ void tz_bind_gemm(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kerne
                                  .row = 6 * unit_rows * (double)depth / (double)lanes,
                                  .column = 8 * panel_vectors};
     g.grid = tz_grid_choose(&costs, binding->threads);
-    g.block_rows = tz_max(cpu->cache_floats / 2 / depth, FEWEST_BLOCK_ROWS);
+    g.block_rows = tz_max(cpu->cache_floats / 2 / (depth + g.sizes.columns), FEWEST_BLOCK_ROWS);
     const int64_t deepest = tz_max(cpu->cache_floats / 8 / g.panel, lanes);
     g.block_depth = tz_round_up(tz_ceil_div(depth, tz_ceil_div(depth, deepest)), lanes);
 

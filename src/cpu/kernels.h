@@ -40,10 +40,13 @@ static inline int64_t tz_claim(int64_t *used_floats, int64_t floats) {
 }
 
 // The columns in each panel of a product's b: whole vectors, and as equal as they can be.
-static inline int tz_panel_for(const tz_routines *routines, int64_t columns) {
+static inline int tz_panel_within(const tz_routines *routines, int64_t columns, int widest) {
     const int64_t vectors = tz_ceil_div(columns, routines->lanes);
-    return routines->lanes *
-           (int)tz_ceil_div(vectors, tz_ceil_div(vectors, routines->widest_panel));
+    return routines->lanes * (int)tz_ceil_div(vectors, tz_ceil_div(vectors, widest));
+}
+
+static inline int tz_panel_for(const tz_routines *routines, int64_t columns) {
+    return tz_panel_within(routines, columns, routines->widest_panel);
 }
 
 #endif

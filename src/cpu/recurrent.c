@@ -70,20 +70,28 @@ static void pack(const tz_call *call) {
                     call);
 }
 
-// Panels go in opposite orders on alternate turns, so each turn starts on what is still in cache.
+// R is read from opposite ends on alternate turns, so each turn starts on what is still in cache.
 static void multiply(const tz_call *call, int part, const share *s, int64_t turn,
                      tz_product product) {
     const recurrence *r = call->state;
     const int64_t panels = tz_ceil_div(s->columns, r->panel);
+    const int64_t way = turn % 2 ? 1 : -1, start = turn % 2 ? 0 : r->depth - 1;
     float *result = product.c;
     product.rows = (int)(s->samples.end - s->samples.begin);
     product.run_length = (int)r->depth;
-    product.a_step = 1;
-    product.b_step = product.panel = r->panel;
+    // The other parts have just written most of a, and asking for it all at once overlaps the
+    // waits.
+    for (int64_t i = 0; r->grid.column_parts > 1 && i < product.rows * product.a_row_stride;
+         i += TZ_LINE_FLOATS)
+        TZ_PREFETCH(product.a + i);
+    product.a += start;
+    product.a_step = way;
+    product.panel = r->panel;
+    product.b_step = way * r->panel;
     for (int64_t i = 0; i < panels; i++) {
         const int64_t left = (turn % 2 ? i : panels - 1 - i) * r->panel;
         product.columns = (int)tz_min(r->panel, s->columns - left);
-        product.b = slice_of(call, part) + left * r->depth;
+        product.b = slice_of(call, part) + left * r->depth + start * r->panel;
         product.c = result + left;
         r->routines->product(&product);
     }
@@ -266,7 +274,9 @@ void tz_bind_recurrence(const tz_cpu *cpu, const tz_binding *binding, tz_kernel 
     const int64_t units =
         tz_min(tz_ceil_div(r.grid.columns, r.grid.column_parts) * UNIT_GROUP, r.u.units);
     const int64_t columns = r.backward ? units : r.gates * units;
-    r.panel = tz_panel_for(cpu->routines, columns);
+    const bool lone_rows = samples == r.grid.row_parts;
+    r.panel = lone_rows ? tz_panel_within(cpu->routines, columns, cpu->routines->widest_lone_row)
+                        : tz_panel_for(cpu->routines, columns);
     r.slice_floats = tz_round_up(tz_round_up(columns, r.panel) * r.depth, TZ_LINE_FLOATS);
     r.q_floats = tz_ceil_div(samples, r.grid.row_parts) * tz_round_up(columns, TZ_LINE_FLOATS);
 
@@ -284,5 +294,5 @@ void tz_bind_recurrence(const tz_cpu *cpu, const tz_binding *binding, tz_kernel 
                     .scratch_bytes = floats * (int64_t)sizeof(float),
                     .pack = pack,
                     .packed_bytes = r.grid.column_parts * r.slice_floats * (int64_t)sizeof(float),
-                    .packing = r.grid.column_parts};
+                    .packing = 2 * r.grid.column_parts + lone_rows};
 }

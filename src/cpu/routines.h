@@ -217,7 +217,7 @@ typedef double tz_exercise_routine(int64_t rounds);
 typedef struct tz_routines {
     const char *isa;
     int lanes;
-    int widest_panel; // in vectors
+    int widest_panel, widest_lone_row; // in vectors: of any product, and of one with a single row
 #define TZ_ROUTINE_FIELD(name) tz_##name##_routine *(name);
     TZ_ROUTINES(TZ_ROUTINE_FIELD)
 } tz_routines;

@@ -30,35 +30,40 @@ static TZ_INLINE vec gate_input(units u, int gate) {
     return vadd(get(u, u.job->p, gate_offset(u, gate)), recurrent_term(u, gate));
 }
 
+static TZ_INLINE vec save(units u, int slot, vec value) {
+    set(u, u.job->saved, slot * u.job->gate_stride, value);
+    return value;
+}
+
+static TZ_INLINE vec open_gate(units u, int gate) {
+    return save(u, gate, vsigmoid(gate_input(u, gate)));
+}
+
+// An LSTM takes two sweeps over the units, since shorter chains of dependent work overlap better.
+static TZ_INLINE void update_memory(units u) {
+    const vec entering =
+        vmul(open_gate(u, TZ_LSTM_I), save(u, TZ_LSTM_G, vtanh(gate_input(u, TZ_LSTM_G))));
+    float *c = u.job->c + u.at;
+    vstore(c, vfma(open_gate(u, TZ_LSTM_F), save(u, 4, vload(c)), entering));
+}
+
 static TZ_INLINE void advance(units u, tz_cell cell) {
     const tz_cell_job *job = u.job;
-    vec saved[6], h;
+    vec h;
     if (cell == TZ_LSTM) {
-        EACH (gate, TZ_LSTM_G)
-            saved[gate] = vsigmoid(gate_input(u, gate));
-        saved[TZ_LSTM_G] = vtanh(gate_input(u, TZ_LSTM_G));
-        saved[4] = vload(job->c + u.at);
-        const vec c = vfma(saved[TZ_LSTM_F], saved[4], vmul(saved[TZ_LSTM_I], saved[TZ_LSTM_G]));
-        vstore(job->c + u.at, c);
-        saved[5] = vtanh(c);
-        h = vmul(saved[TZ_LSTM_O], saved[5]);
+        h = vmul(open_gate(u, TZ_LSTM_O), save(u, 5, vtanh(vload(job->c + u.at))));
     } else if (cell == TZ_GRU) {
-        EACH (gate, TZ_GRU_N)
-            saved[gate] = vsigmoid(gate_input(u, gate));
-        saved[3] = recurrent_term(u, TZ_GRU_N);
-        saved[TZ_GRU_N] =
-            vtanh(vfma(saved[TZ_GRU_R], saved[3], get(u, job->p, gate_offset(u, TZ_GRU_N))));
-        h = vfma(saved[TZ_GRU_Z], vsub(get(u, job->h_before, 0), saved[TZ_GRU_N]), saved[TZ_GRU_N]);
+        const vec n = vtanh(vfma(open_gate(u, TZ_GRU_R), save(u, 3, recurrent_term(u, TZ_GRU_N)),
+                                 get(u, job->p, gate_offset(u, TZ_GRU_N))));
+        h = vfma(open_gate(u, TZ_GRU_Z), vsub(get(u, job->h_before, 0), n), save(u, TZ_GRU_N, n));
     } else {
-        h = saved[0] =
-            cell == TZ_RNN_TANH ? vtanh(gate_input(u, 0)) : vmax(vzero(), gate_input(u, 0));
+        h = save(u, 0,
+                 cell == TZ_RNN_TANH ? vtanh(gate_input(u, 0)) : vmax(vzero(), gate_input(u, 0)));
     }
     vstore(job->h + u.at, h);
     set(u, job->y, 0, h);
     if (job->seen)
         set(u, job->seen, 0, get(u, job->h_before, 0));
-    EACH (i, tz_saved_per_unit(cell))
-        set(u, job->saved, i * job->gate_stride, saved[i]);
 }
 
 static TZ_INLINE vec through_sigmoid(vec gradient, vec y) {
@@ -104,6 +109,8 @@ static TZ_INLINE void retreat(units u, tz_cell cell) {
 }
 
 static TZ_INLINE void visit_units(const tz_cell_job *job, tz_cell cell, bool backward) {
+    for (int64_t at = 0; cell == TZ_LSTM && !backward && at < job->units; at += LANES)
+        update_memory((units){vpart_of(job->units - at), job, at});
     for (int64_t at = 0; at < job->units; at += LANES) {
         const units u = {vpart_of(job->units - at), job, at};
         if (backward)

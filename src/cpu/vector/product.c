@@ -24,7 +24,7 @@ struct block {
 static TZ_INLINE void multiply_tile(const block *work, int first_row, int rows, int vectors) {
     const tz_product *p = work->product;
     const float *a[TILE_ROWS];
-    vec sums[TILE_ROWS][TILE_VECTORS];
+    vec sums[TILE_ROWS][LONE_ROW_VECTORS];
     if (p->a_rows) {
         const int32_t *listed = p->a_rows + first_row;
         EACH (i, rows)
@@ -44,7 +44,7 @@ static TZ_INLINE void multiply_tile(const block *work, int first_row, int rows, 
         const int64_t end = at + work->a_span;
         const float *b = work->b + run->b;
         do {
-            vec across[TILE_VECTORS];
+            vec across[LONE_ROW_VECTORS];
             EACH (j, vectors)
                 across[j] = vload(b + j * LANES);
             EACH (i, rows) {
@@ -79,23 +79,31 @@ static TZ_INLINE void multiply_tile(const block *work, int first_row, int rows, 
 
 #define DEFINE_TILE(rows, vectors)                                                                 \
     static void tile_##rows##_##vectors(const block *work, int first_row) {                        \
-        if ((vectors) <= TILE_VECTORS && (rows) <= MOST_ROWS(vectors))                             \
+        if ((rows) == 1 || ((vectors) <= TILE_VECTORS && (rows) <= MOST_ROWS(vectors)))            \
             multiply_tile(work, first_row, rows, vectors);                                         \
     }
 #define NAME_TILE(rows, vectors) tile_##rows##_##vectors,
 #define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
 #define EACH_SHAPE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
 
+#define EACH_WIDE_ROW(X)                                                                           \
+    X(1, 5) X(1, 6) X(1, 7) X(1, 8) X(1, 9) X(1, 10) X(1, 11) X(1, 12) X(1, 13) X(1, 14)
+
 EACH_SHAPE(DEFINE_TILE)
+EACH_WIDE_ROW(DEFINE_TILE)
 static tile_function *const tiles_by_shape[] = {EACH_SHAPE(NAME_TILE)};
+static tile_function *const lone_rows[LONE_ROW_VECTORS] = {tile_1_1, tile_1_2, tile_1_3, tile_1_4,
+                                                           EACH_WIDE_ROW(NAME_TILE)};
 
 // Rows are shared evenly among the tiles, since a last tile of one or two would stall on latency.
 static block block_of(const tz_product *p, int columns) {
     static const tz_run from_the_start = {0, 0};
     static const int most_rows[] = {MOST_ROWS(1), MOST_ROWS(2), MOST_ROWS(3), MOST_ROWS(4)};
-    const int vectors = (columns + LANES - 1) / LANES, most = most_rows[vectors - 1];
+    const int vectors = (columns + LANES - 1) / LANES;
+    const int most = p->rows == 1 ? 1 : most_rows[vectors - 1];
     const int tiles = (p->rows + most - 1) / most, height = p->rows / tiles;
-    tile_function *const *by_height = &tiles_by_shape[(vectors - 1) * TILE_ROWS];
+    tile_function *const *by_height =
+        p->rows == 1 ? &lone_rows[vectors - 1] : &tiles_by_shape[(vectors - 1) * TILE_ROWS];
     return (block){.product = p,
                    .runs = p->runs ? p->runs : &from_the_start,
                    .runs_end = p->runs ? p->runs + p->run_count : &from_the_start + 1,

@@ -6,7 +6,7 @@
 //   vset, vset_bits, vload, vstore, vpart_of, vload_part (zeros past the part), vstore_part
 //   vadd, vsub, vmul, vdiv, vfma (a b + c), vmax and vmin (b if either is NaN)
 //   vgreater, vgreater_or_nan (a > b, or a is NaN), vsame_bits, vselect
-//   vround, vpower_of_two (of whole numbers from -127, which gives 0, to 127), vinterleave
+//   vlow_bits_as_exponent (shifts each lane's bits left by 23), vinterleave
 #ifndef TAZZA_CPU_VECTOR_SIMD_H
 #define TAZZA_CPU_VECTOR_SIMD_H
 
@@ -48,7 +48,8 @@
 #endif
 
 // The register tile of a product has this many rows at most, and this many vectors in a row.
-enum { TILE_ROWS = 8, TILE_VECTORS = REGISTERS / 8 };
+// A tile of one row needs more vectors to keep the multipliers busy.
+enum { TILE_ROWS = 8, TILE_VECTORS = REGISTERS / 8, LONE_ROW_VECTORS = 14 };
 
 #define DECLARE_ROUTINE(name) tz_##name##_routine ROUTINE(name);
 TZ_ROUTINES(DECLARE_ROUTINE)
@@ -69,17 +70,20 @@ static TZ_INLINE float vsum(vec v) {
 
 // Splits e^x into `power` (1 + fraction). The fraction keeps its precision when x is tiny.
 static TZ_INLINE vec vexp_parts(vec x, vec *power) {
-    static const float inverse_factorials[] = {1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2, 1};
+    // A minimax fit to (e^r - 1 - r) / r^2, which leaves the fraction a relative error of 1.4e-8.
+    static const float fit[] = {0.499999981F, 0.166665432F, 0.0416672018F, 0.00836658034F,
+                                0.00138825099F};
     x = vmin(vset(88.3F), vmax(vset(-88), x));
-    const vec n = vround(vmul(x, vset(1.44269504F)));
+    // Adding 1.5 * 2^23 rounds to a whole number, which is left in the low bits with its bias.
+    const vec shift = vset(12582912.F + 127);
+    const vec shifted = vfma(x, vset(1.44269504F), shift), n = vsub(shifted, shift);
     // ln 2 in two pieces, of which the first times n is exact.
     const vec r = vfma(n, vset(2.12194440e-4F), vfma(n, vset(-0.693359375F), x));
-    vec series = vset(1.F / 5040);
-    TZ_UNROLL
-    for (int i = 0; i < TZ_COUNT(inverse_factorials); i++)
-        series = vfma(series, r, vset(inverse_factorials[i]));
-    *power = vpower_of_two(n);
-    return vmul(series, r);
+    // Terms are taken in pairs, since latency is what limits the callers.
+    const vec square = vmul(r, r), low = vfma(r, vset(fit[1]), vset(fit[0]));
+    const vec high = vfma(square, vset(fit[4]), vfma(r, vset(fit[3]), vset(fit[2])));
+    *power = vlow_bits_as_exponent(shifted);
+    return vfma(square, vfma(square, high, low), r);
 }
 
 static TZ_INLINE vec vexp(vec x) {
@@ -89,7 +93,9 @@ static TZ_INLINE vec vexp(vec x) {
 }
 
 static TZ_INLINE vec vsigmoid(vec x) {
-    return vdiv(vset(1), vadd(vset(1), vexp(vsub(vzero(), x))));
+    vec power;
+    const vec fraction = vexp_parts(vsub(vzero(), x), &power);
+    return vdiv(vset(1), vfma(power, fraction, vadd(power, vset(1))));
 }
 
 static TZ_INLINE vec vtanh(vec x) {

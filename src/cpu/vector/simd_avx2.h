@@ -31,7 +31,7 @@ typedef struct vpart {
 #define vmin _mm256_min_ps
 #define vgreater(a, b) _mm256_cmp_ps(a, b, _CMP_GT_OQ)
 #define vselect(test, yes, no) _mm256_blendv_ps(no, yes, test)
-#define vround(v) _mm256_cvtepi32_ps(_mm256_cvtps_epi32(v))
+#define vlow_bits_as_exponent(v) _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(v), 23))
 
 static TZ_INLINE vpart vpart_of(int64_t count) {
     const __m256i limit = _mm256_set1_epi32((int)tz_min(count, LANES));
@@ -52,11 +52,6 @@ static TZ_INLINE vbool vgreater_or_nan(vec a, vec b) {
 
 static TZ_INLINE vbool vsame_bits(vec a, vec b) {
     return _mm256_castsi256_ps(_mm256_cmpeq_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b)));
-}
-
-static TZ_INLINE vec vpower_of_two(vec n) {
-    const __m256i exponent = _mm256_add_epi32(_mm256_cvtps_epi32(n), _mm256_set1_epi32(127));
-    return _mm256_castsi256_ps(_mm256_slli_epi32(exponent, 23));
 }
 
 static TZ_INLINE void vinterleave(vec a, vec b, vec *low, vec *high) {

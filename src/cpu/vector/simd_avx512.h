@@ -29,7 +29,7 @@ typedef __mmask16 vpart;
 #define vgreater(a, b) _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ)
 #define vsame_bits(a, b) _mm512_cmpeq_epi32_mask(_mm512_castps_si512(a), _mm512_castps_si512(b))
 #define vselect(test, yes, no) _mm512_mask_blend_ps(test, no, yes)
-#define vround(v) _mm512_cvtepi32_ps(_mm512_cvtps_epi32(v))
+#define vlow_bits_as_exponent(v) _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), 23))
 
 static TZ_INLINE vpart vpart_of(int64_t count) {
     return (vpart)((1U << tz_min(count, LANES)) - 1);
@@ -37,11 +37,6 @@ static TZ_INLINE vpart vpart_of(int64_t count) {
 
 static TZ_INLINE vbool vgreater_or_nan(vec a, vec b) {
     return _kor_mask16(vgreater(a, b), _mm512_cmp_ps_mask(a, a, _CMP_UNORD_Q));
-}
-
-static TZ_INLINE vec vpower_of_two(vec n) {
-    const __m512i exponent = _mm512_add_epi32(_mm512_cvtps_epi32(n), _mm512_set1_epi32(127));
-    return _mm512_castsi512_ps(_mm512_slli_epi32(exponent, 23));
 }
 
 // The first halves of a and b, lane by lane in turn, and then their second halves.

@@ -2,5 +2,8 @@
 
 #define ENTRY(name) .name = ROUTINE(name),
 
-const tz_routines ROUTINE(routines) = {
-    .isa = ISA_NAME, .lanes = LANES, .widest_panel = TILE_VECTORS, TZ_ROUTINES(ENTRY)};
+const tz_routines ROUTINE(routines) = {.isa = ISA_NAME,
+                                       .lanes = LANES,
+                                       .widest_panel = TILE_VECTORS,
+                                       .widest_lone_row = LONE_ROW_VECTORS,
+                                       TZ_ROUTINES(ENTRY)};
