@@ -15,8 +15,30 @@ foreach(source IN LISTS programs)
   else()
     target_link_libraries(${name} PRIVATE tazza_test_support)
   endif()
+  if(name MATCHES "^warpctc")
+    target_link_libraries(${name} PRIVATE warpctc)
+  endif()
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
+target_compile_definitions(sequence.loss PRIVATE _POSIX_C_SOURCE=200809L) # for setenv
+
+# ctc.h serves C++ callers too. Nothing else needs their compiler.
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+  set(name warpctc.old_callers_cxx)
+  configure_file(warpctc/test_old_callers.c old_callers.cpp COPYONLY)
+  add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/old_callers.cpp)
+  get_target_property(options ${name} COMPILE_OPTIONS)
+  list(FILTER options EXCLUDE REGEX "-prototypes$") # warnings that only C has
+  set_target_properties(${name} PROPERTIES
+    COMPILE_OPTIONS "${options}" RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE warpctc tazza::cmocka)
+  add_test(NAME ${name} COMMAND ${name})
+else()
+  message(STATUS "There is no C++ compiler, so ctc.h is tested as C alone")
+endif()
 
 # The distribution's packages serve the system's Python, which need not be the first on the path.
 foreach(candidate ${TAZZA_PYTHON} python3 /usr/bin/python3)

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "support/check.h"
 
 enum { THREADS = 7 };
@@ -26,6 +27,36 @@ TEST(every_part_runs_exactly_once) {
         for (int part = 0; part < parts; part++)
             expected[part] += parts;
         assert_memory_equal(counts, expected, sizeof counts);
+    }
+    tz_workers_free(workers);
+}
+
+typedef struct ledger {
+    int parts;
+    int64_t next_round[THREADS];
+    _Atomic int64_t ended, out_of_turn;
+} ledger;
+
+static void note_round(const void *job, int part, int64_t round) {
+    ledger *l = *(ledger *const *)job;
+    if (l->next_round[part]++ != round || l->ended / l->parts != round)
+        l->out_of_turn++;
+    if ((round + part) % 5 == 0)
+        tz_thread_yield(); // so that others stand in for this thread
+    l->ended++;
+}
+
+TEST(every_part_of_every_round_runs_once_and_in_order) {
+    tz_workers *workers = NULL;
+    OK(tz_workers_new(&workers, THREADS));
+    dice d = dice_for("rounds", 0);
+    for (int call = 0; call < 100; call++) {
+        ledger l = {.parts = roll(&d, 1, THREADS)}, *job = &l;
+        const int rounds = roll(&d, 0, 20);
+        tz_parallel_rounds(workers, l.parts, rounds, note_round, &job);
+        assert_int_equal(l.out_of_turn, 0);
+        for (int part = 0; part < THREADS; part++)
+            assert_int_equal(l.next_round[part], part < l.parts ? rounds : 0);
     }
     tz_workers_free(workers);
 }
@@ -91,6 +122,7 @@ TEST(files_round_trip_and_failures_name_the_path) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_part_runs_exactly_once),
+        cmocka_unit_test(every_part_of_every_round_runs_once_and_in_order),
         cmocka_unit_test(a_map_keeps_the_last_index_of_each_name),
         cmocka_unit_test(near_names_are_suggested_and_far_ones_are_not),
         cmocka_unit_test(random_numbers_have_their_moments_and_streams_are_unrelated),
