@@ -30,6 +30,13 @@ typedef struct files {
     tz_block *held;
 } files;
 
+static tz_names split_at_spaces(tz_arena *arena, const char *line) {
+    tz_names words = {0};
+    for (size_t size = 0; (size = strcspn(line, " \t")); line += size + strspn(line + size, " \t"))
+        TZ_PUSH(arena, words, tz_arena_text(arena, line, size));
+    return words;
+}
+
 // Caffe splits its list at any space. A line that names a file is taken whole here.
 static tazza_status read_list(tz_arena *arena, const char *list, tz_names *paths) {
     tz_lines lines;
@@ -37,7 +44,7 @@ static tazza_status read_list(tz_arena *arena, const char *list, tz_names *paths
     *paths = (tz_names){0};
     TZ_EACH (i, lines) {
         const char *line = lines.items[i].text;
-        const tz_names words = tz_split(arena, line, ' ');
+        const tz_names words = split_at_spaces(arena, line);
         const bool several = tz_path_probe(line, NULL) == TZ_PATH_MISSING && words.count > 1 &&
                              tz_path_probe(words.items[0], NULL) == TZ_PATH_FILE;
         for (int w = 0; w < (several ? words.count : 1); w++)
