@@ -27,6 +27,8 @@ CONV = """layer {
         ("bottom:", "botom:", "net:4: layer 'conv': .* did you mean 'bottom'"),
         ('bottom: "x"', 'bottom: "X"', "has a top 'X'; did you mean 'x'"),
         ('"xavier"', '"xaveir"', "net:5: .* did you mean 'xavier'"),
+        ('"xavier"', '"gaussian" std: -1', "net:5: .* std or its range is negative"),
+        ('"xavier"', '"uniform" min: 2', "net:5: .* std or its range is negative"),
         ("kernel_size: 3", "kernel_size: 3 ceil_mode: false", "unknown field 'ceil_mode'"),
         ("kernel_size: 3", "kernel_size: 11", "net:2: layer 'conv': the kernel spans 11"),
         ("kernel_size: 3", "kernel_size: 3 group: 4", "group 4 must divide"),

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy
 import pytest
 
-from support.files import CLASSIFIER, DATA_LAYER, FIXTURES, input_layer, write_solver
+from support.files import CLASSIFIER, DATA_LAYER, FIXTURES, input_layer, write_png, write_solver
 
 IMAGES = FIXTURES / "images"
 OPENCV = numpy.load(IMAGES / "opencv.npz")
@@ -31,6 +31,17 @@ def test_pictures_decode_as_opencv_decodes_them(tazza, key):
     name, channels = key.split(":")
     got = through(tazza, (1, channels, 11, 14), IMAGES / name)
     assert (got[0] == OPENCV[key].transpose(2, 0, 1)).all()
+
+
+def test_a_picture_gets_the_mean_and_scale_of_the_data_layer(tazza, database):
+    pixels = database[0][0]
+    write_png("x.png", pixels)
+    Path("net").write_text(DATA_LAYER.replace("scale: 0.01", "scale: 0.25 mean_value: 10"))
+    run = ["run", "net", "--input", "x.png", "--output", "data=y.npy"]
+    tazza(*run)
+    assert (numpy.load("y.npy") == (pixels - 10) / 4).all()
+    tazza(*run, "--scale", 2)
+    assert (numpy.load("y.npy") == (pixels - 10) * 2).all()
 
 
 def test_pictures_are_resized_stacked_and_transformed(tazza):

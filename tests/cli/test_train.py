@@ -138,6 +138,37 @@ def test_a_weight_that_no_gradient_reaches_still_decays(tazza):
     assert read_weights("out_iter_20.caffemodel")["aside", 0] == pytest.approx(0.99**20, 1e-5)
 
 
+@pytest.mark.parametrize("forced", [False, True])
+def test_force_backward_counts_frozen_weights_in_the_clipped_length(tazza, forced):
+    frozen = """layer { name: "frozen" type: "Scale" bottom: "data" top: "scaled"
+      param { lr_mult: 0 } scale_param { num_axes: 0 filler { value: 0.1 } } }"""
+    head = CLASSIFIER.replace('"data"', '"scaled"').replace('type: "xavier"', 'type: "gaussian"')
+    net = f"force_backward: {str(forced).lower()}\n" + DATA_LAYER + frozen + head
+
+    def step(text, **fields):
+        for count in (0, 1):
+            write_solver(text, base_lr=1, max_iter=count, **fields)
+            tazza("train", "--solver", "solver")
+        start, end = (read_weights(f"out_iter_{i}.caffemodel") for i in (0, 1))
+        return numpy.concatenate([start[key] - end[key] for key in start])
+
+    gradient = step(net.replace("lr_mult: 0", "lr_mult: 1"))
+    length = numpy.linalg.norm(gradient if forced else gradient[1:])
+    assert abs(gradient[0]) > 0.3 * length
+    expected = [0, *gradient[1:] * 0.1 / length]
+    assert step(net, clip_gradients=0.1) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_snapshots_two_files_cannot_be_mixed_up(tazza):
+    write_solver()
+    train = ["train", "--solver", "solver"]
+    tazza(*train)
+    error = tazza.fails(*train, "--weights", "out_iter_20.solverstate")
+    assert "out_iter_20.solverstate is a .solverstate, which is resumed from" in error
+    error = tazza.fails(*train, "--snapshot", "out_iter_20.caffemodel")
+    assert "out_iter_20.caffemodel is not a .solverstate" in error
+
+
 def test_fillers(tazza):
     fillers = {
         "constant": "value: 3",

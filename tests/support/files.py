@@ -1,6 +1,9 @@
 """Readers and writers of test files, which share no code with Tazza's."""
 
+import ctypes
 import struct
+import zlib
+from ctypes.util import find_library
 from pathlib import Path
 
 import numpy
@@ -68,3 +71,48 @@ def read_weights(path):
             values = b"".join(split_message(blob)[5])
             blobs[layer[1][0].decode(), index] = numpy.frombuffer(values, "<f4")
     return blobs
+
+
+def write_png(path, pixels):
+    """Writes a grey picture."""
+
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    header = b"IHDR" + struct.pack(">IIB4x", *pixels.shape[::-1], 8)
+    rows = b"IDAT" + zlib.compress(numpy.pad(pixels.astype("u1"), [(0, 0), (1, 0)]).tobytes())
+    Path(path).write_bytes(b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(rows) + chunk(b"IEND"))
+
+
+def write_hdf5(path, **arrays):
+    """Calls the C library, which the build needs anyway."""
+    hdf5 = ctypes.CDLL(find_library("hdf5_serial") or find_library("hdf5"))
+    handle, truncate = ctypes.c_int64, 2
+    default = handle(0)
+
+    def call(function, *arguments, gives=ctypes.c_int):
+        function.restype = gives
+        result = function(*arguments)
+        assert result >= 0
+        return gives(result)
+
+    call(hdf5.H5open)
+    floats = handle.in_dll(hdf5, "H5T_NATIVE_FLOAT_g")
+    file = call(hdf5.H5Fcreate, str(path).encode(), truncate, default, default, gives=handle)
+    for name, array in arrays.items():
+        values = numpy.ascontiguousarray(array, "f4")
+        dims = (handle * values.ndim)(*values.shape)
+        space = call(hdf5.H5Screate_simple, values.ndim, dims, None, gives=handle)
+        data = call(
+            hdf5.H5Dcreate2, file, name.encode(), floats, space, *[default] * 3, gives=handle
+        )
+        call(hdf5.H5Dwrite, data, floats, *[default] * 3, values.tobytes())
+        call(hdf5.H5Dclose, data)
+        call(hdf5.H5Sclose, space)
+    call(hdf5.H5Fclose, file)
+
+
+def hdf5_layer(batch, *tops, settings=""):
+    """Reads the files that "list" names."""
+    return f"""layer {{ name: "data" type: "HDF5Data" top: {list(tops)}
+      hdf5_data_param {{ source: "list" batch_size: {batch} {settings} }} }}\n"""
