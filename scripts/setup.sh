@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/demo and scripts/test share: installing missing packages, and building.
+# What the scripts and the examples share: installing missing packages, and building.
 # They source it, and run from the root of the project.
 
 missing=()
@@ -65,4 +65,9 @@ cores() {
 build() {
     cmake -S . -B build -DCMAKE_RULE_MESSAGES=OFF "$@"
     cmake --build build --parallel "$(cores)"
+}
+
+show() {
+    printf '\n$ %s\n' "$*"
+    "$@"
 }
