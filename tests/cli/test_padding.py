@@ -79,8 +79,8 @@ def from_database(tazza):
       data_param { source: "db" batch_size: 4 } }"""
 
 
-def make_weights(tazza, cell):
-    write_solver(padded(0) + reader(cell, stored_statistics=False), base_lr=0, max_iter=1)
+def make_weights(tazza, net):
+    write_solver(padded(0) + net, base_lr=0, max_iter=1)
     tazza("train", "--solver", "solver")
     Path("out_iter_1.caffemodel").rename("start.caffemodel")
 
@@ -115,7 +115,7 @@ def padded_sources(tazza):
 @CELLS
 @DEVICES
 def test_results_are_those_of_each_sample_alone(tazza, cell, device):
-    make_weights(tazza, cell)
+    make_weights(tazza, reader(cell, stored_statistics=False))
     expected = [results(tazza, alone(i) + reader(cell), device) for i in range(4)]
     assert any((text >= 0).any() for _, _, text in expected)
     for source in padded_sources(tazza):
@@ -129,7 +129,7 @@ def test_results_are_those_of_each_sample_alone(tazza, cell, device):
 @CELLS
 @DEVICES
 def test_gradients_are_the_sum_over_each_sample_alone(tazza, cell, device):
-    make_weights(tazza, cell)
+    make_weights(tazza, reader(cell, stored_statistics=False))
     each = [moves(tazza, alone(i) + reader(cell), device) for i in range(4)]
     expected = {key: sum(move[key] for move in each) for key in each[0]}
     assert all(move.any() for (layer, _), move in expected.items() if layer != "norm")
@@ -139,13 +139,51 @@ def test_gradients_are_the_sum_over_each_sample_alone(tazza, cell, device):
 
 @DEVICES
 def test_batch_statistics_leave_the_padding_out(tazza, device):
-    make_weights(tazza, "LSTM")
     net = reader("LSTM", stored_statistics=False)
+    make_weights(tazza, net)
     expected = moves(tazza, alone(0) + net, device)
     assert expected["norm", 1].all()
     assert_same_moves(moves(tazza, padded(numpy.nan, samples=[0]) + net, device), expected)
     expected = moves(tazza, from_database(tazza) + net, device)
     assert_same_moves(moves(tazza, padded(numpy.nan, width=40) + net, device), expected)
+
+
+def after(front, **options):
+    """The reader, behind a convolution to "a" and a layer from there to "b"."""
+    return f"""layer {{ name: "a" type: "Convolution" bottom: "x" top: "a"
+      convolution_param {{ num_output: 1 kernel_size: 1 {FILLERS} }} }}
+    layer {{ name: "b" top: "b" {front} }}
+    layer {{ name: "c" type: "Convolution" bottom: "b" top: "c"
+      convolution_param {{ num_output: 2 kernel_size: 1 {FILLERS} }} }}
+    """ + reader("GRU", **options).replace('bottom: "x"', 'bottom: "c"')
+
+
+CONVOLUTION = 'type: "Convolution" bottom: "a" convolution_param { num_output: 2 ' + FILLERS
+POOLING = 'type: "Pooling" bottom: "a" pooling_param {'
+
+
+# The blob "padded" has no lengths, so nothing has cleared its padding.
+@pytest.mark.parametrize(
+    "front",
+    [
+        CONVOLUTION + " kernel_size: 3 }",
+        CONVOLUTION + " kernel_size: 2 pad: 1 }",
+        CONVOLUTION + " kernel_size: 3 pad: 1 stride: 2 }",
+        CONVOLUTION + " kernel_size: 3 pad: 2 dilation: 2 }",
+        POOLING + " pool: MAX kernel_size: 3 stride: 2 pad: 1 }",
+        POOLING + " pool: AVE kernel_size: 3 stride: 2 pad: 1 round_mode: FLOOR }",
+        'type: "Softmax" bottom: "a" softmax_param { axis: 3 }',
+        'type: "Concat" bottom: ["a", "padded"]',
+        'type: "Eltwise" bottom: ["padded", "a"] eltwise_param { operation: PROD }',
+        'type: "Scale" bottom: ["a", "padded"] scale_param { axis: 0 }',
+    ],
+)
+def test_other_layers_keep_padding_out_of_gradients(tazza, front):
+    make_weights(tazza, after(front, stored_statistics=False))
+    net = after(front)
+    each = [moves(tazza, alone(i) + net.replace('"padded"', '"x"'), "reference") for i in range(4)]
+    expected = {key: sum(move[key] for move in each) for key in each[0]}
+    assert_same_moves(moves(tazza, padded(numpy.nan) + net, "cpu"), expected)
 
 
 @pytest.mark.parametrize(

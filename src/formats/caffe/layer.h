@@ -93,4 +93,8 @@ tz_value *tz_layer_mask(tz_caffe_layer *layer, tz_value *x, float fill);
 tazza_status tz_layer_refuse_padding(tz_caffe_layer *layer, const char *reason);
 tazza_status tz_layer_expect_padding(tz_caffe_layer *layer, int time_axis, int batch_axis);
 
+// For layers that line their bottoms up with a padded one. Those with no lengths of their own may
+// hold anything there, and a NaN would survive a gradient of zero.
+void tz_layer_mask_bottoms(tz_caffe_layer *layer);
+
 #endif

@@ -11,6 +11,16 @@ tz_value *tz_layer_mask(tz_caffe_layer *layer, tz_value *x, float fill) {
                : x;
 }
 
+void tz_layer_mask_bottoms(tz_caffe_layer *layer) {
+    const tz_net *net = layer->net;
+    const int64_t last_axis = tz_max(layer->padding.time_axis, layer->padding.batch_axis);
+    TZ_EACH (i, layer->record->bottoms) {
+        const int blob = tz_map_get(&net->blob_index, layer->record->bottoms.items[i]);
+        if (!net->blobs.items[blob].padding.lengths && tz_bottom_shape(layer, i)->rank > last_axis)
+            layer->bottoms[i] = tz_layer_mask(layer, layer->bottoms[i], 0);
+    }
+}
+
 tazza_status tz_layer_refuse_padding(tz_caffe_layer *layer, const char *reason) {
     if (!layer->padding.lengths)
         return tz_layer_status(layer);

@@ -59,6 +59,7 @@ tazza_status tz_import_eltwise(tz_caffe_layer *layer) {
     if (coefficients.count && (operation == PROD || coefficients.count != layer->bottom_count))
         return TZ_LAYER_INVALID(layer,
                                 "coeff must be given once for each bottom, and only for SUM");
+    tz_layer_mask_bottoms(layer);
     TZ_TRY(tz_layer_status(layer));
 
     tz_graph *graph = layer->graph;

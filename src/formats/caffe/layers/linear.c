@@ -63,6 +63,8 @@ tazza_status tz_import_scale(tz_caffe_layer *layer) {
     if (!learned && !tz_shape_equal(&shape, tz_bottom_shape(layer, 1)))
         return TZ_LAYER_INVALID(layer, "the second bottom is %s, but from axis %d the first is %s",
                                 TZ_SHAPE(tz_bottom_shape(layer, 1)), axis, TZ_SHAPE(&shape));
+    if (axis == 0)
+        tz_layer_mask_bottoms(layer);
     tz_value *scale = learned ? tz_layer_parameter(layer, &shape, &filler) : layer->bottoms[1];
     tz_value *bias = has_bias ? tz_layer_parameter(layer, &shape, &bias_filler) : NULL;
     TZ_TRY(tz_layer_status(layer));

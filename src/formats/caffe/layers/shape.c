@@ -12,6 +12,7 @@ tazza_status tz_import_concat(tz_caffe_layer *layer) {
         tz_layer_axis(layer, tz_proto_int(layer->settings, "axis", 2, old_axis, INT32_MIN));
     if (axis == layer->padding.time_axis || axis == layer->padding.batch_axis)
         tz_layer_refuse_padding(layer, "the layer joins steps or samples");
+    tz_layer_mask_bottoms(layer);
     TZ_TRY(tz_layer_status(layer));
     const tz_node concat = {.op = &tz_op_concat,
                             .attributes = &axis,
