@@ -25,7 +25,7 @@ static void merge(tz_rewrite *rewrite, const tz_node *norm, const tz_node *affin
 static void simplify(tz_rewrite *rewrite) {
     TZ_EACH (n, rewrite->from->nodes) {
         const tz_node *node = rewrite->from->nodes.items[n];
-        const tz_node *before = node->inputs[0]->producer;
+        const tz_node *before = node->inputs[0] ? node->inputs[0]->producer : NULL;
         if (before && affine_after(rewrite, before) == node)
             merge(rewrite, before, node);
         else if (!affine_after(rewrite, node))

@@ -37,7 +37,11 @@ def test_only_base_knows_the_operating_system():
     for path in SOURCES:
         allowed = STANDARD_C + LIBRARIES.get(folder_of(path), [])
         for quote, header in includes(path):
-            if quote == "<" and not header.startswith(("tazza/", "warpctc/")) and folder_of(path) != "base":
+            if (
+                quote == "<"
+                and not header.startswith(("tazza/", "warpctc/"))
+                and folder_of(path) != "base"
+            ):
                 assert header in allowed, f"{path} includes {header}.h"
 
 
