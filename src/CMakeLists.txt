@@ -2,7 +2,8 @@ add_library(tazza_internal INTERFACE)
 target_include_directories(tazza_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c base/posix/*.c graph/*.c ops/*.c compile/*.c cpu/*.c cpu/conv/*.c formats/*.c
+  base/*.c base/posix/*.c graph/*.c ops/*.c compile/*.c cpu/*.c cpu/conv/*.c cpu/recurrent/*.c
+  formats/*.c
   formats/proto/*.c formats/caffe/*.c formats/caffe/layers/*.c train/*.c api/*.c)
 list(APPEND sources data/alphabet.c data/feed.c data/hdf5_batches.c data/idx.c data/image.c
   data/records.c data/sample.c data/transcripts.c)

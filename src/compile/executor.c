@@ -258,26 +258,51 @@ static void track_versions(tz_executor *e) {
             pack->current = false;
 }
 
-static tazza_status run_step(tz_executor *e, const tz_step *step) {
-    if (step->kernel.pack) {
-        packed_weights *kept = step->constant_weights ? pack_of(e, step) : NULL;
-        if (!kept || !kept->current)
-            step->kernel.pack(&step->call);
-        if (kept)
-            kept->current = true;
-    }
-    return tz_error_in(step->kernel.run(&step->call), step->call.node->origin.place);
+static void pack_weights(tz_executor *e, const tz_step *step) {
+    packed_weights *kept = step->constant_weights ? pack_of(e, step) : NULL;
+    if (!kept || !kept->current)
+        step->kernel.pack(&step->call);
+    if (kept)
+        kept->current = true;
+}
+
+typedef struct relay {
+    const tz_step *steps;
+    int count, parts;
+} relay;
+
+static void run_relay_round(const void *job, int part, int64_t round) {
+    const relay *r = job;
+    const tz_range own = tz_share(r->count, part, r->parts);
+    const int64_t piece = round - part;
+    for (int64_t s = own.begin; s < own.end && piece >= 0 && piece < r->steps->kernel.pieces; s++)
+        r->steps[s].kernel.run_piece(&r->steps[s].call, piece);
+}
+
+// One step, or the steps of a relay.
+static tazza_status run_together(tz_executor *e, const tz_step *steps, int count) {
+    for (int s = 0; s < count; s++)
+        if (steps[s].kernel.pack)
+            pack_weights(e, &steps[s]);
+    if (count == 1)
+        return tz_error_in(steps->kernel.run(&steps->call), steps->call.node->origin.place);
+    const relay r = {steps, count, (int)tz_min(count, tz_workers_count(e->workers))};
+    tz_parallel_rounds(e->workers, r.parts, steps->kernel.pieces + r.parts - 1, run_relay_round,
+                       &r);
+    return TAZZA_OK;
 }
 
 static tazza_status run_steps(tz_executor *e, const tz_observer *observer) {
     TZ_EACH (s, e->plans[0].steps) {
         const tz_step *step = &e->plans[0].steps.items[s];
-        if (step->constant && e->constants_current)
+        if ((step->constant && e->constants_current) || step->relay_first != s)
             continue;
+        const int count = step->relay_last - s + 1;
         const double start = observer ? tz_seconds() : 0;
-        TZ_TRY(run_step(e, step));
-        if (observer)
-            TZ_TRY(observer->after_step(observer->user, s, step, tz_seconds() - start));
+        TZ_TRY(run_together(e, step, count));
+        const double each = observer ? (tz_seconds() - start) / count : 0;
+        for (int i = 0; observer && i < count; i++)
+            TZ_TRY(observer->after_step(observer->user, s + i, step + i, each));
     }
     e->constants_current = true;
     return TAZZA_OK;

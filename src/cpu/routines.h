@@ -162,9 +162,9 @@ typedef void tz_dropout_routine(tz_dropout_mask mask, const float *x, float *y, 
 typedef struct tz_cell_job {
     tz_cell cell;
     int gate_at[TZ_MOST_GATES];
-    int64_t units, gate_stride; // forward, q's gates are `units` apart
+    int64_t units, gate_stride; // forward, the gates of p and q are `units` apart
     float *p, *q;
-    const float *bias, *h_before;
+    const float *input_bias, *bias, *h_before;
     float *h, *c;            // which have room for whole vectors
     float *y, *seen, *saved; // any that is not needed may be NULL, as may the bias
 } tz_cell_job;

@@ -24,18 +24,24 @@ typedef struct tz_kernel {
     const void *state;     // whatever it worked out when it was chosen
     int64_t scratch_bytes; // lent to it for the length of a run
 
-    // It may read input 1 from a packed copy, which `pack` fills whenever that input has changed.
+    // It may read input 1 and `more_weights` from a packed copy, which `pack` fills after a change.
     // Kernels of one node with the same `packing` share the copy, whatever their other shapes.
     void (*pack)(const tz_call *call);
     int64_t packed_bytes;
     int packing;
+
+    // If `pieces` is not 0, one thread may run them in order in place of `run`. A piece needs
+    // input 0 only as far as its own stretch of the first axis, and makes that much of output 0.
+    void (*run_piece)(const tz_call *call, int64_t piece);
+    int64_t pieces;
 } tz_kernel;
 
 typedef struct tz_binding {
     const tz_call *call; // shapes are set, data is not
     tz_arena *arena;     // lives as long as the kernel
     int threads;
-    bool constant_weights; // input 1 seldom changes, so packing it costs next to nothing
+    bool constant_weights; // they seldom change, so packing them costs next to nothing
+    bool may_relay;        // a neighbour can run at the same time if both kernels have pieces
 } tz_binding;
 
 typedef struct tz_device tz_device;

@@ -57,6 +57,9 @@ typedef struct tz_op {
     tz_operands written;      // variables that it changes
     tz_operands skippable;    // outputs that get no memory when nothing reads them
 
+    tz_operands more_weights; // inputs that a kernel may pack along with input 1
+
+    bool sequential; // it works through input 0 and output 0 along their first axis
     bool can_refuse; // checks its data, so no variable is written earlier than written down
 
     // Checks the operands and gives each output its shape, and its type unless that is float.

@@ -3,18 +3,20 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/channel.h"
 #include "ops/common.h"
-#include "ops/gemm.h"
 
 tz_unrolling tz_unrolling_of(const tz_call *call) {
-    const int64_t *dims = call->inputs[0]->shape.dims;
-    return (tz_unrolling){*(const tz_recurrence_attributes *)call->attributes,
-                          dims[0],
-                          dims[1],
-                          call->inputs[TZ_RECURRENCE_WEIGHTS]->shape.dims[1],
-                          call->inputs[TZ_RECURRENCE_KEEP],
-                          call->inputs[TZ_RECURRENCE_LENGTHS]};
+    tz_tensor *const *in = call->inputs;
+    const tazza_shape *x = &in[TZ_RECURRENCE_X]->shape,
+                      *bias = &in[TZ_RECURRENCE_INPUT_BIAS]->shape;
+    return (tz_unrolling){.attributes = *(const tz_recurrence_attributes *)call->attributes,
+                          .steps = x->dims[0],
+                          .samples = x->dims[1],
+                          .inputs = tz_shape_span(x, 2, x->rank),
+                          .units = in[TZ_RECURRENCE_R]->shape.dims[1],
+                          .bias_rows = bias->rank == 2 ? bias->dims[0] : 1,
+                          .keep = in[TZ_RECURRENCE_KEEP],
+                          .lengths = in[TZ_RECURRENCE_LENGTHS]};
 }
 
 static tazza_status expect(const tz_tensor *tensor, const char *what, tazza_shape shape) {
@@ -30,15 +32,19 @@ static tazza_shape per_step(const tz_unrolling *u, int per_unit) {
 
 static tazza_status infer(const tz_call *call) {
     tz_tensor *const *in = call->inputs, *const *out = call->outputs;
-    TZ_TRY(tz_check_axis(in[TZ_RECURRENCE_PROJECTED], 2));
-    TZ_TRY(tz_check_axis(in[TZ_RECURRENCE_WEIGHTS], 1));
+    TZ_TRY(tz_check_axis(in[TZ_RECURRENCE_X], 1));
+    TZ_TRY(tz_check_axis(in[TZ_RECURRENCE_R], 1));
     const tz_unrolling u = tz_unrolling_of(call);
-    const int gates = tz_gates(u.attributes.cell);
-    const tazza_shape state = {2, {u.samples, u.units}};
-    TZ_TRY(expect(in[TZ_RECURRENCE_PROJECTED], "the projected input", per_step(&u, gates)));
-    TZ_TRY(expect(in[TZ_RECURRENCE_WEIGHTS], "the weights",
-                  (tazza_shape){2, {gates * u.units, u.units}}));
-    TZ_TRY(expect(in[TZ_RECURRENCE_BIAS], "the bias", (tazza_shape){1, {gates * u.units}}));
+    const int64_t width = tz_gates(u.attributes.cell) * u.units;
+    const tazza_shape state = {2, {u.samples, u.units}}, bias = {1, {width}};
+    const bool by_sample = in[TZ_RECURRENCE_INPUT_BIAS]->shape.rank == 2;
+    TZ_TRY(
+        expect(in[TZ_RECURRENCE_R], "the recurrent weights", (tazza_shape){2, {width, u.units}}));
+    TZ_TRY(expect(in[TZ_RECURRENCE_W], "the weights for this input",
+                  (tazza_shape){2, {width, u.inputs}}));
+    TZ_TRY(expect(in[TZ_RECURRENCE_INPUT_BIAS], "what is added to the input's product",
+                  by_sample ? (tazza_shape){2, {u.samples, width}} : bias));
+    TZ_TRY(expect(in[TZ_RECURRENCE_BIAS], "the bias", bias));
     TZ_TRY(expect(u.keep, "the continuation flags", (tazza_shape){2, {u.steps, u.samples}}));
     TZ_TRY(expect(in[TZ_RECURRENCE_H], "the first state", state));
     TZ_TRY(expect(in[TZ_RECURRENCE_C], "the first cell state", state));
@@ -48,19 +54,20 @@ static tazza_status infer(const tz_call *call) {
     return tz_check_lengths_shape(u.lengths, u.samples);
 }
 
-// One sample's state, or its gradient, and a row of gates.
+// One sample's state and a row each of p and q, or their gradients.
 typedef struct state {
-    double *h, *c, *gates;
+    double *h, *c, *p, *q;
 } state;
 
 static int64_t scratch_bytes(const tz_call *call) {
-    return (2 + TZ_MOST_GATES) * tz_unrolling_of(call).units * (int64_t)sizeof(double);
+    return (2 + 2 * TZ_MOST_GATES) * tz_unrolling_of(call).units * (int64_t)sizeof(double);
 }
 
 static state state_from(const tz_call *call, int h_input, int64_t sample) {
     const int64_t units = tz_unrolling_of(call).units;
     double *memory = call->scratch;
-    const state s = {memory, memory + units, memory + 2 * units};
+    const state s = {memory, memory + units, memory + 2 * units,
+                     memory + (2 + TZ_MOST_GATES) * units};
     for (int64_t j = 0; j < units; j++) {
         s.h[j] = tz_element_or(call->inputs[h_input], sample * units + j, 0);
         s.c[j] = tz_element_or(call->inputs[h_input + 1], sample * units + j, 0);
@@ -122,18 +129,22 @@ static void advance_unit(tz_cell cell, const double *p, const double *q, double 
 static void advance(const tz_call *call, const tz_unrolling *u, int64_t row, state s) {
     const tz_cell cell = u->attributes.cell;
     const int64_t units = u->units, width = tz_gates(cell) * units;
-    const float *weights = call->inputs[TZ_RECURRENCE_WEIGHTS]->data;
+    tz_tensor *const *in = call->inputs;
+    const float *x = tz_floats(in[TZ_RECURRENCE_X]) + row * u->inputs;
     for (int64_t i = 0; i < width; i++) {
-        s.gates[i] = tz_element_or(call->inputs[TZ_RECURRENCE_BIAS], i, 0);
+        s.p[i] = tz_floats(in[TZ_RECURRENCE_INPUT_BIAS])[row % u->bias_rows * width + i];
+        for (int64_t j = 0; j < u->inputs; j++)
+            s.p[i] += (double)tz_floats(in[TZ_RECURRENCE_W])[i * u->inputs + j] * x[j];
+        s.q[i] = tz_element_or(in[TZ_RECURRENCE_BIAS], i, 0);
         for (int64_t j = 0; j < units; j++)
-            s.gates[i] += weights[i * units + j] * s.h[j];
+            s.q[i] += tz_floats(in[TZ_RECURRENCE_R])[i * units + j] * s.h[j];
     }
     for (int64_t j = 0; j < units; j++) {
         double p[TZ_MOST_GATES] = {0}, q[TZ_MOST_GATES] = {0}, saved[6] = {0};
         for (int gate = 0; gate < tz_gates(cell); gate++) {
             const int64_t at = u->attributes.gate_at[gate] * units + j;
-            p[gate] = tz_floats(call->inputs[TZ_RECURRENCE_PROJECTED])[row * width + at];
-            q[gate] = s.gates[at];
+            p[gate] = s.p[at];
+            q[gate] = s.q[at];
         }
         put(call->outputs[TZ_RECURRENCE_SEEN], row * units + j, s.h[j]);
         advance_unit(cell, p, q, &s.h[j], &s.c[j], saved);
@@ -184,27 +195,49 @@ static void retreat_unit(tz_cell cell, const double *saved, double seen, double 
     *dh = cell == TZ_GRU ? *dh * saved[TZ_GRU_Z] : 0;
 }
 
+static void add(const tz_tensor *tensor, int64_t index, double value) {
+    if (tensor->data)
+        put(tensor, index, tz_floats(tensor)[index] + value);
+}
+
+static void retreat_products(const tz_call *call, const tz_unrolling *u, int64_t row, state s) {
+    tz_tensor *const *in = call->inputs, *const *out = call->outputs;
+    const int64_t units = u->units, inputs = u->inputs,
+                  width = tz_gates(u->attributes.cell) * units;
+    for (int64_t i = 0; i < width; i++) {
+        add(out[TZ_RECURRENCE_D_INPUT_BIAS], row % u->bias_rows * width + i, s.p[i]);
+        add(out[TZ_RECURRENCE_D_BIAS], i, s.q[i]);
+        for (int64_t j = 0; j < inputs; j++) {
+            add(out[TZ_RECURRENCE_DX], row * inputs + j,
+                s.p[i] * tz_floats(in[TZ_RECURRENCE_W])[i * inputs + j]);
+            add(out[TZ_RECURRENCE_DW], i * inputs + j,
+                s.p[i] * tz_floats(in[TZ_RECURRENCE_X])[row * inputs + j]);
+        }
+        for (int64_t j = 0; j < units; j++) {
+            s.h[j] += s.q[i] * tz_floats(in[TZ_RECURRENCE_R])[i * units + j];
+            add(out[TZ_RECURRENCE_DR], i * units + j,
+                s.q[i] * tz_floats(in[TZ_RECURRENCE_GRAD_SEEN])[row * units + j]);
+        }
+    }
+}
+
 static void retreat(const tz_call *call, const tz_unrolling *u, int64_t row, state s) {
     const tz_cell cell = u->attributes.cell;
-    const int64_t units = u->units, width = tz_gates(cell) * units;
+    const int64_t units = u->units;
     for (int64_t j = 0; j < units; j++) {
         double dp[TZ_MOST_GATES] = {0}, dq[TZ_MOST_GATES], saved[6] = {0};
         for (int i = 0, count = tz_saved_per_unit(cell); i < count; i++)
-            saved[i] = tz_floats(call->inputs[0])[(row * count + i) * units + j];
+            saved[i] =
+                tz_floats(call->inputs[TZ_RECURRENCE_GRAD_SAVED])[(row * count + i) * units + j];
         s.h[j] += tz_element_or(call->inputs[TZ_RECURRENCE_DY], row * units + j, 0);
         retreat_unit(cell, saved, tz_floats(call->inputs[TZ_RECURRENCE_GRAD_SEEN])[row * units + j],
                      &s.h[j], &s.c[j], dp, dq);
         for (int gate = 0; gate < tz_gates(cell); gate++) {
-            const int64_t at = u->attributes.gate_at[gate] * units + j;
-            s.gates[at] = dq[gate];
-            put(call->outputs[TZ_RECURRENCE_DP], row * width + at, dp[gate]);
-            put(call->outputs[TZ_RECURRENCE_DQ], row * width + at, dq[gate]);
+            s.p[u->attributes.gate_at[gate] * units + j] = dp[gate];
+            s.q[u->attributes.gate_at[gate] * units + j] = dq[gate];
         }
     }
-    const float *weights = call->inputs[TZ_RECURRENCE_WEIGHTS]->data;
-    for (int64_t i = 0; i < width; i++)
-        for (int64_t j = 0; j < units; j++)
-            s.h[j] += weights[i * units + j] * s.gates[i];
+    retreat_products(call, u, row, s);
 }
 
 static tazza_status grad_reference(const tz_call *call) {
@@ -226,8 +259,9 @@ static tazza_status grad_reference(const tz_call *call) {
 static tazza_status grad_infer(const tz_call *call) {
     const tz_unrolling u = tz_unrolling_of(call);
     tz_tensor *const *out = call->outputs;
-    out[TZ_RECURRENCE_DP]->shape = out[TZ_RECURRENCE_DQ]->shape =
-        per_step(&u, tz_gates(u.attributes.cell));
+    for (int i = TZ_RECURRENCE_DX; i <= TZ_RECURRENCE_D_INPUT_BIAS; i++)
+        out[i]->shape = call->inputs[i]->shape;
+    out[TZ_RECURRENCE_D_BIAS]->shape = (tazza_shape){1, {tz_gates(u.attributes.cell) * u.units}};
     out[TZ_RECURRENCE_DH]->shape = out[TZ_RECURRENCE_DC]->shape =
         (tazza_shape){2, {u.samples, u.units}};
     return TAZZA_OK;
@@ -235,27 +269,29 @@ static tazza_status grad_infer(const tz_call *call) {
 
 static void gradient(const tz_backward *b) {
     tz_value *const *in = b->inputs, *const *arrived = b->output_gradients;
-    tz_value *seen = b->outputs[TZ_RECURRENCE_SEEN], **result = b->input_gradients;
     const tz_node *back = TZ_ADD(
-        b->graph, &tz_op_recurrence_grad, b->attributes, b->outputs[TZ_RECURRENCE_SAVED],
-        in[TZ_RECURRENCE_WEIGHTS], in[TZ_RECURRENCE_KEEP], in[TZ_RECURRENCE_LENGTHS], seen,
+        b->graph, &tz_op_recurrence_grad, b->attributes, in[TZ_RECURRENCE_X], in[TZ_RECURRENCE_R],
+        in[TZ_RECURRENCE_W], in[TZ_RECURRENCE_INPUT_BIAS], in[TZ_RECURRENCE_KEEP],
+        in[TZ_RECURRENCE_LENGTHS], b->outputs[TZ_RECURRENCE_SAVED], b->outputs[TZ_RECURRENCE_SEEN],
         arrived[TZ_RECURRENCE_Y], arrived[TZ_RECURRENCE_LAST_H], arrived[TZ_RECURRENCE_LAST_C]);
-    const bool gru = ((const tz_recurrence_attributes *)b->attributes)->cell == TZ_GRU;
-    tz_value *dq = tz_output(back, gru ? TZ_RECURRENCE_DQ : TZ_RECURRENCE_DP);
-    result[TZ_RECURRENCE_PROJECTED] = tz_output(back, TZ_RECURRENCE_DP);
-    result[TZ_RECURRENCE_H] = tz_output(back, TZ_RECURRENCE_DH);
-    result[TZ_RECURRENCE_C] = tz_output(back, TZ_RECURRENCE_DC);
-    if (b->wanted[TZ_RECURRENCE_WEIGHTS])
-        result[TZ_RECURRENCE_WEIGHTS] = TZ_APPLY(
-            b->graph, &tz_op_gemm, (&(tz_gemm_attributes){{2, 2}, {true, false}}), dq, seen);
-    if (b->wanted[TZ_RECURRENCE_BIAS])
-        result[TZ_RECURRENCE_BIAS] = TZ_APPLY(b->graph, &tz_op_channel_sums, &(int){2}, dq);
+    for (int i = 0; i <= TZ_RECURRENCE_INPUT_BIAS; i++)
+        b->input_gradients[i] = tz_output(back, i);
+    for (int i = TZ_RECURRENCE_BIAS; i < TZ_RECURRENCE_INPUTS; i++)
+        b->input_gradients[i] = tz_output(back, TZ_RECURRENCE_D_BIAS + i - TZ_RECURRENCE_BIAS);
+}
+
+static double product_flops(const tz_call *call, int weights) {
+    const tz_unrolling u = tz_unrolling_of(call);
+    return 2 * (double)(u.steps * u.samples) * (double)tz_count(call->inputs[weights]);
 }
 
 static double flops(const tz_call *call) {
-    const tz_unrolling u = tz_unrolling_of(call);
-    return 2 * (double)(u.steps * u.samples) *
-           (double)tz_count(call->inputs[TZ_RECURRENCE_WEIGHTS]);
+    return product_flops(call, TZ_RECURRENCE_R) + product_flops(call, TZ_RECURRENCE_W);
+}
+
+static double grad_flops(const tz_call *call) {
+    const bool passes_on = call->outputs[TZ_RECURRENCE_DX]->data;
+    return 2 * flops(call) - (passes_on ? 0 : product_flops(call, TZ_RECURRENCE_W));
 }
 
 const tz_op tz_op_recurrence = {
@@ -266,6 +302,8 @@ const tz_op tz_op_recurrence = {
     .optional = TZ_OPERANDS_FROM(TZ_RECURRENCE_KEEP),
     .no_gradient = TZ_OPERAND(TZ_RECURRENCE_KEEP) | TZ_OPERAND(TZ_RECURRENCE_LENGTHS),
     .skippable = TZ_OPERANDS_FROM(TZ_RECURRENCE_LAST_H),
+    .more_weights = TZ_OPERAND(TZ_RECURRENCE_W),
+    .sequential = true,
     .infer = infer,
     .reference = reference,
     .scratch_bytes = scratch_bytes,
@@ -278,12 +316,15 @@ const tz_op tz_op_recurrence_grad = {
     .attributes_size = sizeof(tz_recurrence_attributes),
     .inputs = TZ_RECURRENCE_LAST_DC + 1,
     .outputs = TZ_RECURRENCE_DC + 1,
-    .optional = TZ_OPERANDS_FROM(TZ_RECURRENCE_KEEP) & ~TZ_OPERAND(TZ_RECURRENCE_GRAD_SEEN),
-    .skippable = TZ_OPERANDS_FROM(TZ_RECURRENCE_DQ),
+    .optional = TZ_OPERANDS_FROM(TZ_RECURRENCE_KEEP) & ~TZ_OPERAND(TZ_RECURRENCE_GRAD_SEEN) &
+                ~TZ_OPERAND(TZ_RECURRENCE_GRAD_SAVED),
+    .shape_only = TZ_OPERAND(TZ_RECURRENCE_INPUT_BIAS),
+    .skippable = TZ_OPERANDS_FROM(0),
+    .more_weights = TZ_OPERAND(TZ_RECURRENCE_W),
     .infer = grad_infer,
     .reference = grad_reference,
     .scratch_bytes = scratch_bytes,
-    .flops = flops,
+    .flops = grad_flops,
 };
 
 static tazza_status fit_infer(const tz_call *call) {

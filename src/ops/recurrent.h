@@ -1,7 +1,6 @@
-// One recurrent layer in one direction, over all steps. The input's own product is a Gemm before
-// it, and the gradients of both matrices are Gemms too, each over all steps at once.
+// One recurrent layer in one direction, over all steps.
 //
-// With p the projected input and q = R h + bias, gate by gate:
+// With p = W x + the input bias and q = R h + bias, gate by gate:
 //   RNN   h = tanh(p + q), or the rectifier
 //   LSTM  i, f, o = sigmoid(p + q), g = tanh(p + q); c = f c + i g; h = o tanh(c)
 //   GRU   r, z = sigmoid(p + q), n = tanh(p + r q); h = z h + (1 - z) n
@@ -21,12 +20,14 @@ typedef struct tz_recurrence_attributes {
     bool reverse;               // each sequence runs from its own last step to its first
 } tz_recurrence_attributes;
 
-// All but the first two inputs may be absent. Steps past a sample's length are never read, give
+// All but the first four inputs may be absent. Steps past a sample's length have no effect, give
 // zeros, and leave its state alone.
 enum {
-    TZ_RECURRENCE_PROJECTED, // T x N x gates H
-    TZ_RECURRENCE_WEIGHTS,   // R: gates H x H
-    TZ_RECURRENCE_KEEP,      // T x N: scales the state between steps t - 1 and t, so 0 resets it
+    TZ_RECURRENCE_X,          // T x N x any axes that hold I numbers
+    TZ_RECURRENCE_R,          // gates H x H
+    TZ_RECURRENCE_W,          // gates H x I
+    TZ_RECURRENCE_INPUT_BIAS, // gates H, or N x gates H
+    TZ_RECURRENCE_KEEP,       // T x N: scales the state between steps t - 1 and t, so 0 resets it
     TZ_RECURRENCE_LENGTHS,
     TZ_RECURRENCE_BIAS,
     TZ_RECURRENCE_H, // the first state, N x H, which is otherwise zero
@@ -45,15 +46,24 @@ enum {
 
 extern const tz_op tz_op_recurrence;
 
-// Its inputs: SAVED, the three after it as above, and then these.
+// Its inputs are those above as far as the lengths, and then these.
 enum {
-    TZ_RECURRENCE_GRAD_SEEN = TZ_RECURRENCE_BIAS,
+    TZ_RECURRENCE_GRAD_SAVED = TZ_RECURRENCE_LENGTHS + 1,
+    TZ_RECURRENCE_GRAD_SEEN,
     TZ_RECURRENCE_DY,
     TZ_RECURRENCE_LAST_DH,
     TZ_RECURRENCE_LAST_DC
 };
-// Its outputs. Only a GRU's dq differs from its dp.
-enum { TZ_RECURRENCE_DP, TZ_RECURRENCE_DQ, TZ_RECURRENCE_DH, TZ_RECURRENCE_DC };
+
+enum {
+    TZ_RECURRENCE_DX,
+    TZ_RECURRENCE_DR,
+    TZ_RECURRENCE_DW,
+    TZ_RECURRENCE_D_INPUT_BIAS,
+    TZ_RECURRENCE_D_BIAS,
+    TZ_RECURRENCE_DH,
+    TZ_RECURRENCE_DC
+};
 
 extern const tz_op tz_op_recurrence_grad;
 
@@ -71,7 +81,7 @@ static inline int tz_saved_per_unit(tz_cell cell) {
 // The sizes and the timetable of a call of either operator.
 typedef struct tz_unrolling {
     tz_recurrence_attributes attributes;
-    int64_t steps, samples, units;
+    int64_t steps, samples, inputs, units, bias_rows;
     const tz_tensor *keep, *lengths;
 } tz_unrolling;
 

@@ -6,7 +6,7 @@
 #include "graph/device.h"
 #include "support/check.h"
 
-enum { MOST_OPERANDS = 16 };
+enum { MOST_OPERANDS = 32 };
 
 // Starts zeroed, but for its dice.
 typedef struct sample {

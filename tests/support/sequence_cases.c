@@ -33,22 +33,26 @@ static tz_value *flat(sample *s, tz_value *x) {
     return APPLY(&tz_op_reshape, &one_axis, x);
 }
 
-static tz_value *recurrence_case(sample *s) {
+static const tz_node *add_recurrence(sample *s, tz_value *x, bool plain) {
     tz_recurrence_attributes attributes = {.cell = (tz_cell)ROLL(0, 3)};
     attributes.cell = s->small && attributes.cell == TZ_RNN_RELU ? TZ_LSTM : attributes.cell;
-    attributes.reverse = FLIP();
-    const int gates = tz_gates(attributes.cell), steps = ROLL(1, 6),
-              samples = ROLL(1, s->small ? 3 : 11);
+    attributes.reverse = !plain && FLIP();
+    const int gates = tz_gates(attributes.cell);
+    const int steps = (int)x->declared.shape.dims[0], samples = (int)x->declared.shape.dims[1];
     const int64_t units = some_channels(s);
     tz_random_order(s->dice.key, attributes.gate_at, gates);
-    tz_value *in[TZ_RECURRENCE_INPUTS] = {
-        add_input(s, (tazza_shape){3, {steps, samples, gates * units}})};
-    in[TZ_RECURRENCE_WEIGHTS] = scaled(s, add_weights(s, (tazza_shape){2, {gates * units, units}}),
-                                       1 / sqrtf((float)units));
+    const int64_t inputs = x->declared.shape.dims[2];
+    tz_value *in[TZ_RECURRENCE_INPUTS] = {x};
+    in[TZ_RECURRENCE_W] = scaled(s, add_weights(s, (tazza_shape){2, {gates * units, inputs}}),
+                                 1 / sqrtf((float)inputs));
+    in[TZ_RECURRENCE_INPUT_BIAS] = add_weights(
+        s, FLIP() ? (tazza_shape){1, {gates * units}} : (tazza_shape){2, {samples, gates * units}});
+    in[TZ_RECURRENCE_R] = scaled(s, add_weights(s, (tazza_shape){2, {gates * units, units}}),
+                                 1 / sqrtf((float)units));
     if (FLIP())
         in[TZ_RECURRENCE_KEEP] =
             scaled(s, add_whole_numbers(s, (tazza_shape){2, {steps, samples}}, 0, 2), 0.5F);
-    in[TZ_RECURRENCE_LENGTHS] = some_lengths(s, samples, steps);
+    in[TZ_RECURRENCE_LENGTHS] = plain ? NULL : some_lengths(s, samples, steps);
     in[TZ_RECURRENCE_BIAS] = FLIP() ? add_weights(s, (tazza_shape){1, {gates * units}}) : NULL;
     for (int state = TZ_RECURRENCE_H; state <= TZ_RECURRENCE_C; state++)
         in[state] = FLIP() ? add_input(s, (tazza_shape){2, {samples, units}}) : NULL;
@@ -57,6 +61,17 @@ static tz_value *recurrence_case(sample *s) {
                                                              .inputs = in,
                                                              .input_count = TZ_RECURRENCE_INPUTS});
     OK(tz_graph_status(&s->graph));
+    return node;
+}
+
+// Stacks that go forward and have no lengths can run as a relay.
+static tz_value *recurrence_case(sample *s) {
+    const int steps = ROLL(1, s->small ? 4 : 15), samples = ROLL(1, s->small || FLIP() ? 3 : 11);
+    const bool plain = FLIP();
+    tz_value *x = add_input(s, (tazza_shape){3, {steps, samples, some_channels(s)}});
+    for (int below = ROLL(0, 2); below > 0; below--)
+        x = add_recurrence(s, x, plain)->outputs[TZ_RECURRENCE_Y];
+    const tz_node *node = add_recurrence(s, x, plain);
     tz_value *first = flat(s, node->outputs[FLIP() ? TZ_RECURRENCE_Y : TZ_RECURRENCE_LAST_H]);
     return APPLY(&tz_op_concat, &(int){0}, first,
                  flat(s, node->outputs[ROLL(0, TZ_RECURRENCE_LAST_C)]));

@@ -26,8 +26,13 @@ static TZ_INLINE vec recurrent_term(units u, int gate) {
     return u.job->bias ? vadd(product, get(u, u.job->bias, gate_offset(u, gate))) : product;
 }
 
+static TZ_INLINE vec input_term(units u, int gate) {
+    return vadd(get(u, u.job->p, u.job->gate_at[gate] * u.job->units),
+                get(u, u.job->input_bias, gate_offset(u, gate)));
+}
+
 static TZ_INLINE vec gate_input(units u, int gate) {
-    return vadd(get(u, u.job->p, gate_offset(u, gate)), recurrent_term(u, gate));
+    return vadd(input_term(u, gate), recurrent_term(u, gate));
 }
 
 static TZ_INLINE vec save(units u, int slot, vec value) {
@@ -54,7 +59,7 @@ static TZ_INLINE void advance(units u, tz_cell cell) {
         h = vmul(open_gate(u, TZ_LSTM_O), save(u, 5, vtanh(vload(job->c + u.at))));
     } else if (cell == TZ_GRU) {
         const vec n = vtanh(vfma(open_gate(u, TZ_GRU_R), save(u, 3, recurrent_term(u, TZ_GRU_N)),
-                                 get(u, job->p, gate_offset(u, TZ_GRU_N))));
+                                 input_term(u, TZ_GRU_N)));
         h = vfma(open_gate(u, TZ_GRU_Z), vsub(get(u, job->h_before, 0), n), save(u, TZ_GRU_N, n));
     } else {
         h = save(u, 0,

@@ -2,7 +2,7 @@
 // start and end.
 #include "ops/recurrent.h"
 #include "formats/caffe/layer.h"
-#include "ops/arithmetic.h"
+
 #include "ops/channel.h"
 #include "ops/gemm.h"
 #include "ops/shape.h"
@@ -67,18 +67,20 @@ typedef struct recurrent {
     tz_value *last[2][2]; // by direction and state
 } recurrent;
 
-static tz_value *project(const recurrent *r, tz_value *x, int axis, int64_t outputs, bool biased) {
-    if (!x)
-        return NULL;
-    tz_graph *graph = r->layer->graph;
-    const tazza_shape shape = {
-        2, {outputs, tz_shape_span(&x->declared.shape, axis, x->declared.shape.rank)}};
-    tz_value *weights = tz_layer_parameter(r->layer, &shape, &r->weight_filler);
+// For a product with the axes of x from `axis` on.
+static tz_value *add_weights(const recurrent *r, const tz_value *x, int axis, int64_t outputs) {
+    const int64_t inputs = tz_shape_span(&x->declared.shape, axis, x->declared.shape.rank);
+    return tz_layer_parameter(r->layer, &(tazza_shape){2, {outputs, inputs}}, &r->weight_filler);
+}
+
+static tz_value *add_bias(const recurrent *r, int64_t outputs) {
+    return tz_layer_parameter(r->layer, &(tazza_shape){1, {outputs}}, &r->bias_filler);
+}
+
+static tz_value *project(tz_graph *graph, tz_value *x, int axis, tz_value *weights,
+                         tz_value *bias) {
     tz_value *y =
         TZ_APPLY(graph, &tz_op_gemm, (&(tz_gemm_attributes){{axis, 1}, {false, true}}), x, weights);
-    if (!biased)
-        return y;
-    tz_value *bias = tz_layer_parameter(r->layer, &(tazza_shape){1, {outputs}}, &r->bias_filler);
     return TZ_APPLY(graph, &tz_op_channel_affine, &axis, y, NULL, bias);
 }
 
@@ -105,32 +107,31 @@ static tz_value *add_direction(recurrent *r, tz_value *x, int direction) {
     tz_caffe_layer *layer = r->layer;
     tz_graph *graph = layer->graph;
     const int64_t width = (int64_t)tz_gates(r->cell) * r->units;
-    tz_value *projected = project(r, x, 2, width, true);
-    if (r->static_input) {
-        tz_value *once = TZ_APPLY(graph, &tz_op_unsqueeze, ((int[]){1, 0}),
-                                  project(r, r->static_input, 1, width, false));
-        projected = TZ_APPLY(graph, &tz_op_add, &(bool){true}, projected, once);
-    }
+    if (!x)
+        return NULL;
+    tz_value *input_weights = add_weights(r, x, 2, width), *input_bias = add_bias(r, width);
+    if (r->static_input)
+        input_bias = project(graph, r->static_input, 1, add_weights(r, r->static_input, 1, width),
+                             input_bias);
     tz_value *weights =
         tz_layer_parameter(layer, &(tazza_shape){2, {width, r->units}}, &r->weight_filler);
-    tz_value *bias = r->cell == TZ_GRU
-                         ? tz_layer_parameter(layer, &(tazza_shape){1, {width}}, &r->bias_filler)
-                         : NULL;
+    tz_value *bias = r->cell == TZ_GRU ? add_bias(r, width) : NULL;
     const int first_input = graph->inputs.count;
     tz_value *h = first_state(r, 0, x), *c = first_state(r, 1, x);
     const tz_recurrence_attributes attributes = {r->cell, {0, 1, 2, 3}, direction == 1};
-    const tz_node *node = TZ_ADD(graph, &tz_op_recurrence, &attributes, projected, weights, r->keep,
-                                 layer->padding.lengths, bias, h, c);
+    const tz_node *node = TZ_ADD(graph, &tz_op_recurrence, &attributes, x, weights, input_weights,
+                                 input_bias, r->keep, layer->padding.lengths, bias, h, c);
     for (int state = 0; node && state < r->states; state++) {
         r->last[direction][state] = node->outputs[TZ_RECURRENCE_LAST_H + state];
         if (r->carries)
             layer->net->inputs.items[first_input + state].next = r->last[direction][state];
     }
     tz_value *y = tz_output(node, TZ_RECURRENCE_Y);
-    if (r->cell != TZ_RNN_TANH)
+    if (!y || r->cell != TZ_RNN_TANH)
         return y;
-    return tz_layer_mask(layer,
-                         TZ_APPLY(graph, &tz_op_tanh, NULL, project(r, y, 2, r->units, true)), 0);
+    tz_value *output_weights = add_weights(r, y, 2, r->units);
+    y = project(graph, y, 2, output_weights, add_bias(r, r->units));
+    return tz_layer_mask(layer, TZ_APPLY(graph, &tz_op_tanh, NULL, y), 0);
 }
 
 static tz_value *side_by_side(tz_graph *graph, int axis, tz_value *forward, tz_value *backward) {
@@ -179,8 +180,7 @@ static tazza_status import_recurrent(tz_caffe_layer *layer, tz_cell cell) {
     TZ_TRY(take_bottoms(&r, exposes, directions, (int)depth));
 
     tz_value *x = layer->bottoms[0];
-    if (x->declared.shape.rank == 2)
-        x = TZ_APPLY(graph, &tz_op_unsqueeze, ((int[]){0, 1}), x);
+
     for (int level = 0; level < depth; level++) {
         tz_value *forward = add_direction(&r, x, 0);
         x = side_by_side(graph, 2, forward, directions == 2 ? add_direction(&r, x, 1) : NULL);
