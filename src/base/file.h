@@ -36,6 +36,10 @@ typedef TZ_LIST(tz_line) tz_lines;
 // The lines of a UTF-8 file that are not blank, without the spaces and tabs around them.
 tazza_status tz_file_read_lines(tz_arena *arena, const char *path, tz_lines *lines);
 
+// The same, where a line's place is its number. Some such files mean a space by a line that holds
+// just one, so that is refused.
+tazza_status tz_file_read_names(tz_arena *arena, const char *path, tz_lines *lines);
+
 // Writes the pieces to a temporary name, syncs and renames, so `path` is never half written.
 tazza_status tz_file_write(const char *path, const tz_bytes *pieces, int count);
 

@@ -13,7 +13,7 @@ enum { MOST_VALUES_SHOWN = 12 };
 
 tazza_status cli_read_labels(tz_arena *arena, const char *path, tz_names *labels) {
     tz_lines lines;
-    TZ_TRY(tz_file_read_lines(arena, path, &lines));
+    TZ_TRY(tz_file_read_names(arena, path, &lines));
     TZ_EACH (i, lines)
         TZ_PUSH(arena, *labels, lines.items[i].text);
     return labels->count ? TAZZA_OK : TZ_INVALID("'%s' has no labels", path);

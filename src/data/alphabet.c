@@ -9,7 +9,7 @@ enum { LONGEST_SYMBOL = 255, LARGEST_LABEL = (1 << 24) - 1 }; // which a float h
 
 tazza_status tz_alphabet_read(tz_arena *arena, const char *path, tz_alphabet *alphabet) {
     tz_lines lines;
-    TZ_TRY(tz_file_read_lines(arena, path, &lines));
+    TZ_TRY(tz_file_read_names(arena, path, &lines));
     alphabet->path = path;
     TZ_EACH (i, lines) {
         const tz_line line = lines.items[i];

@@ -115,3 +115,29 @@ const tz_op tz_op_window_lengths = {
     .infer = tz_infer_elementwise,
     .reference = window_reference,
 };
+
+static tazza_status same_infer(const tz_call *call) {
+    call->outputs[0]->shape = call->inputs[0]->shape;
+    return tz_check_lengths_shape(call->inputs[1], tz_count(call->inputs[0]));
+}
+
+static tazza_status same_reference(const tz_call *call) {
+    const float *first = call->inputs[0]->data, *second = call->inputs[1]->data;
+    for (int64_t n = 0; n < tz_count(call->inputs[0]); n++) {
+        if (first[n] != second[n])
+            return TZ_INVALID("sample %" PRId64 " has %g steps in one bottom and %g in another", n,
+                              (double)first[n], (double)second[n]);
+        tz_floats(call->outputs[0])[n] = first[n];
+    }
+    return TAZZA_OK;
+}
+
+const tz_op tz_op_same_lengths = {
+    .name = "SameLengths",
+    .inputs = 2,
+    .outputs = 1,
+    .no_gradient = TZ_OPERANDS_FROM(0),
+    .can_refuse = true,
+    .infer = same_infer,
+    .reference = same_reference,
+};

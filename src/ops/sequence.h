@@ -19,6 +19,9 @@ extern const tz_op tz_op_sequence_share;
 // (lengths; a tz_pool_attributes whose first axis is time) -> the lengths after that window
 extern const tz_op tz_op_window_lengths;
 
+// (lengths, lengths) -> the same, refusing any that differ
+extern const tz_op tz_op_same_lengths;
+
 // `lengths` may be NULL, for sequences that are all `steps` long.
 tazza_status tz_check_lengths_shape(const tz_tensor *lengths, int64_t samples);
 tazza_status tz_check_lengths(const tz_tensor *lengths, int64_t steps);

@@ -203,3 +203,14 @@ def test_a_layer_that_would_let_padding_through_is_refused(tazza, layer):
     error = tazza.fails("run", "net")
     assert "layer 'leak'" in error
     assert "padding would reach the result" in error
+
+
+def test_joining_blobs_whose_lengths_differ_is_refused(tazza):
+    halves = """
+layer { name: "up" type: "Pooling" bottom: "x" top: "up"
+  pooling_param { pool: MAX kernel_size: 2 stride: 2 } }
+layer { name: "down" type: "Pooling" bottom: "x" top: "down"
+  pooling_param { pool: MAX kernel_size: 2 stride: 2 round_mode: FLOOR } }
+layer { name: "join" type: "Concat" bottom: ["up", "down"] top: "y" }"""
+    Path("net").write_text(padded(0) + halves)
+    assert "sample 0 has 7 steps in one bottom and 6 in another" in tazza.fails("run", "net")

@@ -130,6 +130,8 @@ def test_an_alphabet_is_needed_and_has_each_symbol_once(tazza):
     assert "a list needs --alphabet" in tazza.fails(*IMPORT, status=2)
     write("alphabet", [*SYMBOLS, "a"])
     assert "alphabet:6: 'a' is on line 2 too" in tazza.fails(*IMPORT, *ALPHABET)
+    write("alphabet", ["<blank>", " ", "a"])
+    assert "alphabet:2: write <space>" in tazza.fails(*IMPORT, *ALPHABET)
 
 
 @pytest.mark.parametrize(("label", "words"), [(0, "the blank"), (5, "0 to 4")])

@@ -3,7 +3,8 @@
 
 // Rows in a chunk: few if the weights stay in cache beside them, and many if each chunk must fetch
 // them again. In a relay a chunk is a piece, which the next layer is waiting for.
-enum { CHUNK_ROWS = 96, LARGE_CHUNK_ROWS = 384, RELAY_ROWS = 6, FEWEST_PIECES = 4 };
+enum { CHUNK_ROWS = 96, LARGE_CHUNK_ROWS = 512, RELAY_ROWS = 6 };
+enum { FEWEST_PIECES = 4, MOST_PIECES = 16 };
 
 static void pack_forward(const tz_recurrence_part *part, const tz_packed_matrix *matrix,
                          const float *weights) {
@@ -110,6 +111,13 @@ static tz_grid choose_grid(const tz_cpu *cpu, const tz_binding *binding, const t
     return *relays ? alone : best;
 }
 
+static int64_t choose_chunk(const tz_cpu *cpu, const tz_recurrence *r, bool relays) {
+    int64_t rows = r->slice_floats < cpu->cache_floats ? CHUNK_ROWS : LARGE_CHUNK_ROWS;
+    if (relays || cpu->shares_eagerly)
+        rows = tz_min(tz_max(r->u.steps * r->u.samples / MOST_PIECES, RELAY_ROWS), CHUNK_ROWS);
+    return tz_min(tz_ceil_div(rows, r->part_samples), r->u.steps);
+}
+
 static tz_packed_matrix claim_matrix(tz_recurrence *r, int64_t depth, int64_t columns, int widest) {
     const int panel = tz_panel_within(r->routines, columns, widest);
     return (tz_packed_matrix){tz_claim(&r->slice_floats, tz_round_up(columns, panel) * depth),
@@ -176,10 +184,7 @@ void tz_bind_recurrence(const tz_cpu *cpu, const tz_binding *binding, tz_kernel 
     r.grid = choose_grid(cpu, binding, &r, &relays);
     r.part_samples = tz_ceil_div(r.u.samples, r.grid.row_parts);
     lay_out_weights(&r);
-    const int rows = relays || cpu->shares_eagerly        ? K("RR", RELAY_ROWS)
-                     : r.slice_floats < cpu->cache_floats ? K("CR", CHUNK_ROWS)
-                                                          : K("LR", LARGE_CHUNK_ROWS);
-    r.chunk_steps = tz_min(tz_ceil_div(rows, r.part_samples), r.u.steps);
+    r.chunk_steps = choose_chunk(cpu, &r, relays);
     const int64_t scratch = lay_out_scratch(&r);
     *kernel =
         (tz_kernel){.name = relays                    ? "relay"

@@ -7,6 +7,7 @@
 #include "formats/caffe/layer.h"
 #include "formats/caffe/rules.h"
 #include "ops/arithmetic.h"
+#include "ops/sequence.h"
 #include "ops/shape.h"
 #include "ops/unary.h"
 
@@ -72,6 +73,9 @@ static void take_padding(tz_caffe_layer *layer, int bottom, const tz_padding *pa
              (padding->time_axis != first->time_axis || padding->batch_axis != first->batch_axis))
         FAIL(layer, TAZZA_ERROR_INVALID, "bottom %d has its steps or samples along other axes",
              bottom);
+    else if (padding->lengths && padding->lengths != first->lengths)
+        layer->padding.lengths =
+            TZ_APPLY(layer->graph, &tz_op_same_lengths, NULL, first->lengths, padding->lengths);
 }
 
 // Returns the layer whose problem blocks one of the bottoms, if there is one.
