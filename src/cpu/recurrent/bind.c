@@ -49,7 +49,7 @@ static void pack_part(const void *job, int index, int parts) {
 
 static void pack(const tz_call *call) {
     const tz_recurrence *r = call->state;
-    tz_parallel_for(call->workers, r->grid.column_parts, pack_part, call);
+    tz_parallel_for(call->workers, r->slices, pack_part, call);
 }
 
 static void unroll_alone(const void *job, int part, int parts) {
@@ -184,6 +184,8 @@ void tz_bind_recurrence(const tz_cpu *cpu, const tz_binding *binding, tz_kernel 
     r.grid = choose_grid(cpu, binding, &r, &relays);
     r.part_samples = tz_ceil_div(r.u.samples, r.grid.row_parts);
     lay_out_weights(&r);
+    const bool shares_slices = binding->constant_weights || r.slice_floats > cpu->cache_floats;
+    r.slices = shares_slices ? r.grid.column_parts : tz_grid_parts(&r.grid);
     r.chunk_steps = choose_chunk(cpu, &r, relays);
     const int64_t scratch = lay_out_scratch(&r);
     *kernel =
@@ -194,7 +196,7 @@ void tz_bind_recurrence(const tz_cpu *cpu, const tz_binding *binding, tz_kernel 
                     .state = tz_arena_copy(binding->arena, &r, sizeof r),
                     .scratch_bytes = scratch * (int64_t)sizeof(float),
                     .pack = pack,
-                    .packed_bytes = r.grid.column_parts * r.slice_floats * (int64_t)sizeof(float),
+                    .packed_bytes = r.slices * r.slice_floats * (int64_t)sizeof(float),
                     .packing = 2 * r.grid.column_parts + (r.part_samples == 1),
                     .run_piece = run_piece,
                     .pieces = relays ? tz_ceil_div(r.u.steps, r.chunk_steps) : 0};

@@ -13,7 +13,7 @@ tz_recurrence_part tz_recurrence_part_of(const tz_call *call, int index) {
                                 .first_unit = units.begin,
                                 .units = units.end - units.begin,
                                 .inputs = tz_share_by(r->u.inputs, TZ_LINE_FLOATS, column, columns),
-                                .slice = (float *)call->packed + column * r->slice_floats,
+                                .slice = (float *)call->packed + index % r->slices * r->slice_floats,
                                 .own = (float *)call->scratch + r->own + index * r->own_floats};
 }
 

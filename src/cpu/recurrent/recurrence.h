@@ -26,6 +26,7 @@ typedef struct tz_recurrence {
     int gates;
     tz_packed_matrix r, w;
     int64_t slice_floats;
+    int slices; // weights that keep changing are packed by each part for itself, in its own cache
     int64_t chunk_steps, part_samples; // the most that one part has
     int64_t pitch, gates_pitch;        // of a row of state, and of a row of gates
 
