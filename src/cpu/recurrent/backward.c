@@ -3,15 +3,14 @@
 // The first of the part's samples in the ring of dp or dq.
 static float *ring_at(const tz_recurrence_part *part, int64_t ring, int64_t turn) {
     const tz_recurrence *r = part->r;
-    const int64_t row = part->first_sample * r->ring_steps + turn % r->ring_steps * part->samples;
-    return (float *)part->call->scratch + ring + row * r->gates_pitch;
+    return part->common + ring + turn % r->ring_steps * part->samples * r->gates_pitch;
 }
 
 // The sums are transposed, in panels of gates, so that the ring can be the b of their products.
 static float *sums_at(const tz_call *call, int row_part, int64_t left) {
     const tz_recurrence *r = call->state;
-    const int64_t columns = tz_round_up(r->gates * r->u.units, r->sums_panel);
-    return (float *)call->scratch + r->sums + (row_part * columns + left) * tz_z_width(&r->u);
+    return (float *)call->scratch + row_part * r->common_floats + r->sums +
+           left * tz_z_width(&r->u);
 }
 
 static bool wants_weights(const tz_call *call) {
@@ -105,14 +104,13 @@ void tz_recurrence_retreat(const void *job, int index, int64_t round) {
     const tz_unrolling *u = &r->u;
     tz_tensor *const *in = part.call->inputs, *const *out = part.call->outputs;
     if (round > 0) {
-        tz_recurrence_multiply(
-            &part, &r->r, part.units, round,
-            (tz_product){.rows = (int)part.samples,
-                         .accumulate = true,
-                         .a = ring_at(&part, r->dq, round - 1),
-                         .a_row_stride = r->gates_pitch,
-                         .c = tz_state_row(&part, r->h, part.first_sample) + part.first_unit,
-                         .c_row_stride = r->pitch});
+        tz_recurrence_multiply(&part, &r->r, part.units, round,
+                               (tz_product){.rows = (int)part.samples,
+                                            .accumulate = true,
+                                            .a = ring_at(&part, r->dq, round - 1),
+                                            .a_row_stride = r->gates_pitch,
+                                            .c = part.common + r->h[0] + part.first_unit,
+                                            .c_row_stride = r->pitch});
         if (round % r->chunk_steps == 0 || round == u->steps)
             finish_chunk(&part, (tz_range){round - 1 - (round - 1) % r->chunk_steps, round});
     }
@@ -120,7 +118,7 @@ void tz_recurrence_retreat(const void *job, int index, int64_t round) {
     cell.p = ring_at(&part, r->dp, round) + part.first_unit;
     cell.q = ring_at(&part, r->dq, round) + part.first_unit;
     for (int64_t n = part.first_sample; n < part.first_sample + part.samples; n++) {
-        cell.h = tz_state_row(&part, r->h, n) + part.first_unit;
+        cell.h = tz_state_row(&part, r->h[0], n) + part.first_unit;
         cell.c = tz_state_row(&part, r->c, n) + part.first_unit;
         if (round == 0) {
             tz_copy_units(&part, tz_units_of(&part, in[TZ_RECURRENCE_LAST_DH], 1, n), cell.h);

@@ -148,31 +148,36 @@ static void lay_out_weights(tz_recurrence *r) {
     r->gates_pitch = pitch_for(r->backward ? width : r->gates * units);
 }
 
+// Processors fetch ahead of what is read, and would keep taking a neighbour's lines from it.
+static int64_t claim_apart(int64_t *used_floats, int64_t floats) {
+    enum { GAP = 1024 };
+    return tz_claim(used_floats, floats + GAP);
+}
+
 static int64_t lay_out_scratch(tz_recurrence *r) {
     const tz_unrolling *u = &r->u;
     const int64_t chunk_rows = r->chunk_steps * r->part_samples, width = r->gates * u->units;
-    int64_t floats = 0;
+    int64_t *common = &r->common_floats, *own = &r->own_floats;
     r->pitch = pitch_for(u->units);
-    r->h = tz_claim(&floats, 2 * u->samples * r->pitch);
-    r->c = tz_claim(&floats, u->samples * r->pitch);
-    r->row_list = tz_claim(&r->own_floats, chunk_rows);
+    r->row_list = tz_claim(own, chunk_rows);
     if (r->backward) {
         r->z_pitch = pitch_for(tz_z_width(u));
-        r->z = tz_claim(&r->own_floats, chunk_rows * r->z_pitch);
+        r->z = claim_apart(own, chunk_rows * r->z_pitch);
         // One part may begin the next chunk while another is finishing this one.
         r->ring_steps = r->chunk_steps * (r->grid.column_parts > 1 ? 2 : 1);
-        const int64_t ring = r->ring_steps * u->samples * r->gates_pitch;
-        r->dp = tz_claim(&floats, ring);
-        r->dq = u->attributes.cell == TZ_GRU ? tz_claim(&floats, ring) : r->dp;
+        const int64_t ring = r->ring_steps * r->part_samples * r->gates_pitch;
+        r->dp = tz_claim(common, ring);
+        r->dq = u->attributes.cell == TZ_GRU ? tz_claim(common, ring) : r->dp;
         r->sums_panel = tz_panel_for(r->routines, width);
-        r->sums = tz_claim(&floats,
-                           r->grid.row_parts * tz_round_up(width, r->sums_panel) * tz_z_width(u));
+        r->sums = tz_claim(common, tz_round_up(width, r->sums_panel) * tz_z_width(u));
     } else {
-        r->p = tz_claim(&r->own_floats, chunk_rows * r->gates_pitch);
-        r->q = tz_claim(&r->own_floats, r->part_samples * r->gates_pitch);
+        r->p = tz_claim(own, chunk_rows * r->gates_pitch);
+        r->q = claim_apart(own, r->part_samples * r->gates_pitch);
+        r->h[1] = tz_claim(common, r->part_samples * r->pitch);
     }
-    r->own = tz_claim(&floats, tz_grid_parts(&r->grid) * r->own_floats);
-    return floats;
+    r->h[0] = tz_claim(common, r->part_samples * r->pitch);
+    r->c = claim_apart(common, r->part_samples * r->pitch);
+    return r->grid.row_parts * *common + tz_grid_parts(&r->grid) * *own;
 }
 
 void tz_bind_recurrence(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
@@ -188,16 +193,15 @@ void tz_bind_recurrence(const tz_cpu *cpu, const tz_binding *binding, tz_kernel 
     r.slices = shares_slices ? r.grid.column_parts : tz_grid_parts(&r.grid);
     r.chunk_steps = choose_chunk(cpu, &r, relays);
     const int64_t scratch = lay_out_scratch(&r);
-    *kernel =
-        (tz_kernel){.name = relays                    ? "relay"
-                            : r.grid.column_parts > 1 ? "by units"
-                                                      : "by samples",
-                    .run = run,
-                    .state = tz_arena_copy(binding->arena, &r, sizeof r),
-                    .scratch_bytes = scratch * (int64_t)sizeof(float),
-                    .pack = pack,
-                    .packed_bytes = r.slices * r.slice_floats * (int64_t)sizeof(float),
-                    .packing = 2 * r.grid.column_parts + (r.part_samples == 1),
-                    .run_piece = run_piece,
-                    .pieces = relays ? tz_ceil_div(r.u.steps, r.chunk_steps) : 0};
+    *kernel = (tz_kernel){.name = relays                    ? "relay"
+                                  : r.grid.column_parts > 1 ? "by units"
+                                                            : "by samples",
+                          .run = run,
+                          .state = tz_arena_copy(binding->arena, &r, sizeof r),
+                          .scratch_bytes = scratch * (int64_t)sizeof(float),
+                          .pack = pack,
+                          .packed_bytes = r.slices * r.slice_floats * (int64_t)sizeof(float),
+                          .packing = 2 * r.grid.column_parts + (r.part_samples == 1),
+                          .run_piece = run_piece,
+                          .pieces = relays ? tz_ceil_div(r.u.steps, r.chunk_steps) : 0};
 }

@@ -37,8 +37,7 @@ void tz_recurrence_advance(const void *job, int index, int64_t round) {
     const tz_recurrence *r = part.r;
     const tz_unrolling *u = &r->u;
     tz_tensor *const *in = part.call->inputs, *const *out = part.call->outputs;
-    // There are two copies of h, which take turns.
-    const int64_t now = round % 2 * u->samples, before = u->samples - now;
+    const int64_t now = r->h[round % 2], before = r->h[1 - round % 2];
     tz_cell_job cell = tz_cell_job_of(&part);
     if (round > 0) {
         const int64_t in_chunk = (round - 1) % r->chunk_steps;
@@ -47,17 +46,16 @@ void tz_recurrence_advance(const void *job, int index, int64_t round) {
         cell.p = part.own + r->p + in_chunk * part.samples * r->gates_pitch;
         cell.q = part.own + r->q;
         cell.bias = tz_units_of(&part, in[TZ_RECURRENCE_BIAS], 1, 0);
-        tz_recurrence_multiply(
-            &part, &r->r, r->gates * part.units, round,
-            (tz_product){.rows = (int)part.samples,
-                         .a = tz_state_row(&part, r->h, before + part.first_sample),
-                         .a_row_stride = r->pitch,
-                         .c = cell.q,
-                         .c_row_stride = r->gates_pitch});
+        tz_recurrence_multiply(&part, &r->r, r->gates * part.units, round,
+                               (tz_product){.rows = (int)part.samples,
+                                            .a = part.common + before,
+                                            .a_row_stride = r->pitch,
+                                            .c = cell.q,
+                                            .c_row_stride = r->gates_pitch});
     }
     for (int64_t n = part.first_sample; n < part.first_sample + part.samples; n++) {
-        cell.h_before = tz_state_row(&part, r->h, before + n) + part.first_unit;
-        cell.h = tz_state_row(&part, r->h, now + n) + part.first_unit;
+        cell.h_before = tz_state_row(&part, before, n) + part.first_unit;
+        cell.h = tz_state_row(&part, now, n) + part.first_unit;
         cell.c = tz_state_row(&part, r->c, n) + part.first_unit;
         if (round == 0) {
             tz_copy_units(&part, tz_units_of(&part, in[TZ_RECURRENCE_H], 1, n), cell.h);

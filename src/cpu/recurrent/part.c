@@ -5,16 +5,19 @@ tz_recurrence_part tz_recurrence_part_of(const tz_call *call, int index) {
     const int column = index % r->grid.column_parts, columns = r->grid.column_parts;
     const tz_range samples = tz_grid_rows(&r->grid, index);
     const tz_range units = tz_share_by(r->u.units, TZ_LINE_FLOATS, column, columns);
-    return (tz_recurrence_part){.call = call,
-                                .r = r,
-                                .index = index,
-                                .first_sample = samples.begin,
-                                .samples = samples.end - samples.begin,
-                                .first_unit = units.begin,
-                                .units = units.end - units.begin,
-                                .inputs = tz_share_by(r->u.inputs, TZ_LINE_FLOATS, column, columns),
-                                .slice = (float *)call->packed + index % r->slices * r->slice_floats,
-                                .own = (float *)call->scratch + r->own + index * r->own_floats};
+    float *scratch = call->scratch;
+    return (tz_recurrence_part){
+        .call = call,
+        .r = r,
+        .index = index,
+        .first_sample = samples.begin,
+        .samples = samples.end - samples.begin,
+        .first_unit = units.begin,
+        .units = units.end - units.begin,
+        .inputs = tz_share_by(r->u.inputs, TZ_LINE_FLOATS, column, columns),
+        .slice = (float *)call->packed + index % r->slices * r->slice_floats,
+        .common = scratch + tz_grid_row_part(&r->grid, index) * r->common_floats,
+        .own = scratch + r->grid.row_parts * r->common_floats + index * r->own_floats};
 }
 
 void tz_recurrence_multiply(const tz_recurrence_part *part, const tz_packed_matrix *matrix,

@@ -30,15 +30,17 @@ typedef struct tz_recurrence {
     int64_t chunk_steps, part_samples; // the most that one part has
     int64_t pitch, gates_pitch;        // of a row of state, and of a row of gates
 
-    // In the scratch: the state or its gradient, and memory that each part has to itself.
-    int64_t h, c, own, own_floats;
-    int64_t row_list; // within the latter, as are these:
-    int64_t p, q;     // forward, a chunk of W x and one step of R h
-    int64_t z;        // backward, a chunk of what the weights were multiplied by
-
-    // Backward, each row part has a ring of dp and dq, and sums of the gradients of the weights.
-    int64_t dp, dq, ring_steps, sums, z_pitch;
+    // The scratch starts with what the parts that have the same samples hold in common.
+    int64_t common_floats;
+    int64_t h[2], c;            // the state or its gradient; forward, two copies of h take turns
+    int64_t dp, dq, ring_steps; // backward, rings of the latest steps
+    int64_t sums;               // backward, the gradients of the weights so far
     int sums_panel;
+
+    // Then comes what each part has to itself.
+    int64_t own_floats, row_list;
+    int64_t p, q;       // forward, a chunk of W x and one step of R h
+    int64_t z, z_pitch; // backward, a chunk of what the weights were multiplied by
 } tz_recurrence;
 
 typedef struct tz_recurrence_part {
@@ -47,7 +49,7 @@ typedef struct tz_recurrence_part {
     int index;
     int64_t first_sample, samples, first_unit, units;
     tz_range inputs; // backward, its columns of dx
-    float *slice, *own;
+    float *slice, *common, *own;
 } tz_recurrence_part;
 
 tz_recurrence_part tz_recurrence_part_of(const tz_call *call, int index);
@@ -83,8 +85,8 @@ static inline float *tz_units_of(const tz_recurrence_part *part, const tz_tensor
     return data ? data + row * per_unit * part->r->u.units + part->first_unit : NULL;
 }
 
-static inline float *tz_state_row(const tz_recurrence_part *part, int64_t array, int64_t row) {
-    return (float *)part->call->scratch + array + row * part->r->pitch;
+static inline float *tz_state_row(const tz_recurrence_part *part, int64_t array, int64_t sample) {
+    return part->common + array + (sample - part->first_sample) * part->r->pitch;
 }
 
 // No source stands for zeros, and no target for nothing to do.
