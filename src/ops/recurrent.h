@@ -39,7 +39,8 @@ enum {
     TZ_RECURRENCE_Y, // T x N x H
     TZ_RECURRENCE_LAST_H,
     TZ_RECURRENCE_LAST_C,
-    TZ_RECURRENCE_SEEN,  // for the gradient: the h that each step started from
+    // These are for the gradient alone, so a device may put their rows in any order.
+    TZ_RECURRENCE_SEEN,  // the h that each step started from
     TZ_RECURRENCE_SAVED, // and its gates, then c before and tanh(c) after (LSTM) or n's q (GRU)
     TZ_RECURRENCE_OUTPUTS
 };

@@ -212,5 +212,5 @@ layer { name: "up" type: "Pooling" bottom: "x" top: "up"
 layer { name: "down" type: "Pooling" bottom: "x" top: "down"
   pooling_param { pool: MAX kernel_size: 2 stride: 2 round_mode: FLOOR } }
 layer { name: "join" type: "Concat" bottom: ["up", "down"] top: "y" }"""
-    Path("net").write_text(padded(0) + halves)
+    Path("net").write_text(padded(0, width=24) + halves)
     assert "sample 0 has 7 steps in one bottom and 6 in another" in tazza.fails("run", "net")

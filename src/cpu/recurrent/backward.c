@@ -32,7 +32,8 @@ static void fill_z(const tz_recurrence_part *part, tz_range turns) {
             memcpy(z, tz_floats(in[TZ_RECURRENCE_X]) + row * u->inputs, (size_t)kept * sizeof *z);
             memset(z + kept, 0, (size_t)(u->inputs - kept + u->bias_rows) * sizeof *z);
             ones[u->bias_rows > 1 ? n : 0] = 1;
-            memcpy(seen, tz_floats(in[TZ_RECURRENCE_GRAD_SEEN]) + row * u->units,
+            memcpy(seen,
+                   tz_floats(in[TZ_RECURRENCE_GRAD_SEEN]) + tz_kept_row(part, t, n) * u->units,
                    (size_t)u->units * sizeof *z);
             seen[u->units] = 1;
             z += part->r->z_pitch;
@@ -86,8 +87,9 @@ static void step_sample(const tz_recurrence_part *part, tz_cell_job *job, int64_
     tz_tensor *const *in = part->call->inputs;
     const int64_t row = t * r->u.samples + n;
     job->y = tz_units_of(part, in[TZ_RECURRENCE_DY], 1, row);
-    job->seen = tz_units_of(part, in[TZ_RECURRENCE_GRAD_SEEN], 1, row);
-    job->saved = tz_units_of(part, in[TZ_RECURRENCE_GRAD_SAVED], tz_saved_per_unit(job->cell), row);
+    job->seen = tz_units_of(part, in[TZ_RECURRENCE_GRAD_SEEN], 1, tz_kept_row(part, t, n));
+    job->saved = tz_units_of(part, in[TZ_RECURRENCE_GRAD_SAVED], tz_saved_per_unit(job->cell),
+                             tz_kept_row(part, t, n));
     if (tz_is_active(&r->u, t, n)) {
         r->routines->cell_grad(job);
     } else {

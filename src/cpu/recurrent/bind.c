@@ -106,8 +106,8 @@ static tz_grid choose_grid(const tz_cpu *cpu, const tz_binding *binding, const t
     if (shared.cost < best.cost || cpu->shares_eagerly)
         best = shared;
     const bool worth_it = u->steps * u->samples >= (int64_t)FEWEST_PIECES * RELAY_ROWS && cached &&
-                          SHARE_IN_RELAY * alone.cost < best.cost && u->samples < binding->threads;
-    *relays = can_relay(binding, r) && (worth_it || cpu->shares_eagerly);
+                          SHARE_IN_RELAY * alone.cost < best.cost;
+    *relays = best.row_parts == 1 && can_relay(binding, r) && (worth_it || cpu->shares_eagerly);
     return *relays ? alone : best;
 }
 
@@ -148,9 +148,9 @@ static void lay_out_weights(tz_recurrence *r) {
     r->gates_pitch = pitch_for(r->backward ? width : r->gates * units);
 }
 
-// Processors fetch ahead of what is read, and would keep taking a neighbour's lines from it.
+// Processors fetch many rows ahead of what is read, and would keep taking a neighbour's lines.
 static int64_t claim_apart(int64_t *used_floats, int64_t floats) {
-    enum { GAP = 1024 };
+    enum { GAP = 16384 };
     return tz_claim(used_floats, floats + GAP);
 }
 

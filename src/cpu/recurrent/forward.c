@@ -18,8 +18,9 @@ static void step_sample(const tz_recurrence_part *part, tz_cell_job *job, int64_
     job->input_bias =
         tz_units_of(part, in[TZ_RECURRENCE_INPUT_BIAS], r->gates, r->u.bias_rows > 1 ? n : 0);
     job->y = tz_units_of(part, out[TZ_RECURRENCE_Y], 1, row);
-    job->seen = tz_units_of(part, out[TZ_RECURRENCE_SEEN], 1, row);
-    job->saved = tz_units_of(part, out[TZ_RECURRENCE_SAVED], tz_saved_per_unit(job->cell), row);
+    job->seen = tz_units_of(part, out[TZ_RECURRENCE_SEEN], 1, tz_kept_row(part, t, n));
+    job->saved = tz_units_of(part, out[TZ_RECURRENCE_SAVED], tz_saved_per_unit(job->cell),
+                             tz_kept_row(part, t, n));
     if (tz_is_active(&r->u, t, n)) {
         r->routines->cell(job);
     } else {

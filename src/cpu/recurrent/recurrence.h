@@ -85,6 +85,12 @@ static inline float *tz_units_of(const tz_recurrence_part *part, const tz_tensor
     return data ? data + row * per_unit * part->r->u.units + part->first_unit : NULL;
 }
 
+// SEEN and SAVED go only from one pass to the other, whose grids have the same rows. So each row
+// part keeps all its steps together, away from the other cores.
+static inline int64_t tz_kept_row(const tz_recurrence_part *part, int64_t time, int64_t sample) {
+    return part->first_sample * (part->r->u.steps - 1) + time * part->samples + sample;
+}
+
 static inline float *tz_state_row(const tz_recurrence_part *part, int64_t array, int64_t sample) {
     return part->common + array + (sample - part->first_sample) * part->r->pitch;
 }
