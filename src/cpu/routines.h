@@ -46,6 +46,11 @@ typedef struct tz_product {
 
 typedef void tz_product_routine(const tz_product *product);
 
+// The same for at most lanes / TZ_EDGE_FRACTION columns. The depth is one run, along which a's
+// evenly spaced rows and b's columns are contiguous, and b's columns follow each other.
+enum { TZ_EDGE_FRACTION = 4 };
+typedef tz_product_routine tz_edge_product_routine;
+
 // The same sums with each column kept apart, for convolution with one channel in a group. A run is
 // one tap, and `a_rows` lists pixels.
 //   depthwise:       c[row] = sum over runs of a[row + run.a] b[run.b], c's rows being listed
@@ -186,7 +191,7 @@ typedef struct tz_ctc_sample {
     double *scratch;
 } tz_ctc_sample;
 
-enum { TZ_CTC_ROWS = 12, TZ_CTC_MARGIN = 8 };
+enum { TZ_CTC_BLOCK = 8, TZ_CTC_ROWS = 10 + 2 * TZ_CTC_BLOCK, TZ_CTC_MARGIN = 8 };
 
 static inline int64_t tz_ctc_width(int64_t labels) {
     return tz_round_up(labels + 1, TZ_CTC_MARGIN);
@@ -211,7 +216,7 @@ typedef double tz_exercise_routine(int64_t rounds);
     X(product) X(depthwise) X(depthwise_taps) X(finish) X(transpose) X(copy_rows)                  \
     X(winograd_spread) X(winograd_evaluate) X(winograd_interpolate) X(pool)              \
     X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(sgd) X(cell) X(cell_grad)     \
-    X(ctc) X(exercise)
+    X(ctc) X(edge_product) X(exercise)
 // clang-format on
 
 typedef struct tz_routines {

@@ -211,6 +211,7 @@ layer { name: "up" type: "Pooling" bottom: "x" top: "up"
   pooling_param { pool: MAX kernel_size: 2 stride: 2 } }
 layer { name: "down" type: "Pooling" bottom: "x" top: "down"
   pooling_param { pool: MAX kernel_size: 2 stride: 2 round_mode: FLOOR } }
-layer { name: "join" type: "Concat" bottom: ["up", "down"] top: "y" }"""
+layer { name: "join" type: "Concat" bottom: ["up", "down"] top: "y" }
+layer { name: "z" type: "Pooling" bottom: "y" top: "z" pooling_param { kernel_size: 3 pad: 1 } }"""
     Path("net").write_text(padded(0, width=24) + halves)
     assert "sample 0 has 7 steps in one bottom and 6 in another" in tazza.fails("run", "net")

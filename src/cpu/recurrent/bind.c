@@ -23,6 +23,12 @@ static void pack_forward(const tz_recurrence_part *part, const tz_packed_matrix 
 
 static void pack_backward(const tz_recurrence_part *part, const tz_packed_matrix *matrix,
                           const tz_tensor *weights, tz_range columns) {
+    const int edge = tz_edge_of(part->r, columns.end - columns.begin);
+    columns.end -= edge;
+    if (edge)
+        part->r->routines->transpose(tz_floats(weights) + columns.end, weights->shape.dims[1],
+                                     matrix->depth, edge, part->slice + matrix->edge_at,
+                                     matrix->depth);
     for (int64_t left = columns.begin; left < columns.end; left += matrix->panel)
         part->r->routines->copy_rows(
             tz_floats(weights) + left, weights->shape.dims[1], matrix->depth,
@@ -119,9 +125,13 @@ static int64_t choose_chunk(const tz_cpu *cpu, const tz_recurrence *r, bool rela
 }
 
 static tz_packed_matrix claim_matrix(tz_recurrence *r, int64_t depth, int64_t columns, int widest) {
-    const int panel = tz_panel_within(r->routines, columns, widest);
-    return (tz_packed_matrix){tz_claim(&r->slice_floats, tz_round_up(columns, panel) * depth),
-                              depth, panel};
+    columns -= tz_edge_of(r, columns);
+    tz_packed_matrix matrix = {.depth = depth,
+                               .panel = tz_panel_within(r->routines, columns, widest)};
+    matrix.at = tz_claim(&r->slice_floats, tz_round_up(columns, matrix.panel) * depth);
+    if (r->backward)
+        matrix.edge_at = tz_claim(&r->slice_floats, r->routines->lanes / TZ_EDGE_FRACTION * depth);
+    return matrix;
 }
 
 static int64_t widest_share(const tz_recurrence *r, int64_t total) {

@@ -22,6 +22,8 @@ tz_recurrence_part tz_recurrence_part_of(const tz_call *call, int index) {
 
 void tz_recurrence_multiply(const tz_recurrence_part *part, const tz_packed_matrix *matrix,
                             int64_t columns, int64_t turn, tz_product product) {
+    const int edge = tz_edge_of(part->r, columns);
+    columns -= edge;
     const int64_t panels = tz_ceil_div(columns, matrix->panel);
     const int64_t way = turn % 2 ? -1 : 1, start = turn % 2 ? matrix->depth - 1 : 0;
     float *result = product.c;
@@ -30,6 +32,12 @@ void tz_recurrence_multiply(const tz_recurrence_part *part, const tz_packed_matr
         for (int64_t i = 0; i < product.rows * product.a_row_stride; i += TZ_LINE_FLOATS)
             TZ_PREFETCH(product.a + i);
     product.run_length = (int)matrix->depth;
+    if (edge) {
+        product.columns = edge;
+        product.b = part->slice + matrix->edge_at;
+        product.c = result + columns;
+        part->r->routines->edge_product(&product);
+    }
     product.a += start;
     product.a_step = way;
     product.panel = matrix->panel;

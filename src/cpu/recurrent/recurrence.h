@@ -14,7 +14,7 @@
 
 // R or W as the b of a product, within one column part's slice of the packed weights.
 typedef struct tz_packed_matrix {
-    int64_t at, depth;
+    int64_t at, edge_at, depth;
     int panel;
 } tz_packed_matrix;
 
@@ -53,6 +53,13 @@ typedef struct tz_recurrence_part {
 } tz_recurrence_part;
 
 tz_recurrence_part tz_recurrence_part_of(const tz_call *call, int index);
+
+// How many of the last columns are packed and multiplied as an edge. Backward, products are deep
+// and narrow, so a nearly empty vector would be a large part of them.
+static inline int tz_edge_of(const tz_recurrence *r, int64_t columns) {
+    const int lanes = r->routines->lanes, ragged = (int)(columns % lanes);
+    return r->backward && columns > lanes && ragged <= lanes / TZ_EDGE_FRACTION ? ragged : 0;
+}
 
 // Completes the product with the part's `columns` of a packed matrix, and runs it. The matrix is
 // read from opposite ends on alternate turns, so each turn starts on what is still in cache.

@@ -120,12 +120,13 @@ static lattice lay_out(const tz_ctc_sample *sample) {
     const int64_t width = tz_ctc_width(sample->label_count), pitch = width + TZ_CTC_MARGIN;
     double *row = sample->scratch + TZ_CTC_MARGIN;
     lattice l = {.sample = sample, .width = width};
-    wide *rows[] = {&l.blanks, &l.next_blanks, &l.labels, &l.emissions, &l.arrivals};
+    wide *rows[] = {&l.blanks, &l.next_blanks, &l.labels, &l.arrivals};
     for (int i = 0; i < TZ_COUNT(rows); i++, row += 2 * pitch)
         *rows[i] = (wide){row, row + pitch};
     l.bars = row;
     l.shares = row + pitch;
-    l.history = row + 2 * pitch;
+    l.emissions = (wide){row + 2 * pitch, row + (2 + TZ_CTC_BLOCK) * pitch};
+    l.history = l.emissions.power + TZ_CTC_BLOCK * pitch;
     for (int64_t j = 0; j <= width; j++) {
         const bool differ =
             j > 0 && j < sample->label_count && sample->labels[j] != sample->labels[j - 1];
@@ -146,33 +147,36 @@ static void start(const lattice *l, int64_t blank) {
     l->blanks.power[blank] = 0;
 }
 
-// The labels' probabilities at step t, and after them the blank's, which is also returned.
-static wide emit(const lattice *l, int64_t t, double blank[2]) {
+// A row for each step: the labels' probabilities, and after them the blank's. One step of a short
+// transcript is too little work to hide the latency of the exponential.
+static void emit_block(const lattice *l, int64_t first) {
     const tz_ctc_sample *s = l->sample;
-    const double normaliser = s->normalisers[t * s->normaliser_stride];
-    const float *singles = (const float *)s->scores + t * s->stride;
-    const double *doubles = (const double *)s->scores + (s->doubles ? t * s->stride : 0);
+    const int64_t end = tz_min(first + TZ_CTC_BLOCK, s->steps);
     double *values = l->emissions.fraction;
-    for (int64_t j = 0; j < s->label_count; j++)
-        values[j] = (s->doubles ? doubles[s->labels[j]] : singles[s->labels[j]]) - normaliser;
-    for (int64_t j = s->label_count; j < l->width; j++)
-        values[j] = (s->doubles ? doubles[s->blank] : singles[s->blank]) - normaliser;
-    exponentiate(values, l->emissions.power, l->width);
-    blank[0] = values[s->label_count];
-    blank[1] = l->emissions.power[s->label_count];
-    return l->emissions;
+    for (int64_t t = first; t < end; t++, values += l->width) {
+        const double normaliser = s->normalisers[t * s->normaliser_stride];
+        const float *singles = (const float *)s->scores + t * s->stride;
+        const double *doubles = (const double *)s->scores + (s->doubles ? t * s->stride : 0);
+        for (int64_t j = 0; j < s->label_count; j++)
+            values[j] = (s->doubles ? doubles[s->labels[j]] : singles[s->labels[j]]) - normaliser;
+        for (int64_t j = s->label_count; j < l->width; j++)
+            values[j] = (s->doubles ? doubles[s->blank] : singles[s->blank]) - normaliser;
+    }
+    exponentiate(l->emissions.fraction, l->emissions.power, (end - first) * l->width);
 }
 
 // Takes the paths through step t. `arrivals` gets the labels before their emission. `way` is 1 from
 // the start and -1 from the end. Paths that run off the far end go on in the padding, harmlessly.
 static void take_step(lattice *l, int64_t t, int way, wide arrivals) {
-    double blank[2];
-    const wide emissions = emit(l, t, blank), blanks = l->blanks;
+    const int64_t in_block = t % TZ_CTC_BLOCK, blank = l->sample->label_count;
+    if (way > 0 ? in_block == 0 : in_block == TZ_CTC_BLOCK - 1)
+        emit_block(l, t - in_block);
+    const wide emissions = from(l->emissions, in_block * l->width), blanks = l->blanks;
     const int64_t back = way < 0;
     add_three(arrivals.fraction, arrivals.power, l->labels, from(blanks, back),
               from(l->labels, -way), l->bars + back, l->width);
     add_two(l->next_blanks.fraction, l->next_blanks.power, blanks, from(l->labels, back - 1),
-            blank[0], blank[1], l->width);
+            emissions.fraction[blank], emissions.power[blank], l->width);
     multiply(l->labels.fraction, l->labels.power, arrivals, emissions, l->width);
     l->blanks = l->next_blanks;
     l->next_blanks = blanks;
@@ -202,7 +206,7 @@ double ROUTINE(ctc)(const tz_ctc_sample *sample) {
     double total = 0, total_power = 0;
     add_two(&total, &total_power, from(l.blanks, count), from(l.labels, count - 1), 1, 0, 1);
 
-    start(&l, count);
+    start(&l, count); // the last block of emissions is still there
     for (int64_t t = sample->steps - 1; sample->gradient && t >= 0; t--) {
         take_step(&l, t, -1, l.arrivals);
         find_shares(l.shares, history_at(&l, t), l.labels, 1 / total, total_power, l.width);
