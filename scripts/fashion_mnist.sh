@@ -34,6 +34,7 @@ is_packaged() {
 }
 
 # Sets FASHION_MNIST to the folder that holds its four files.
+# shellcheck disable=SC2034 # setup.sh reads "missing"
 get_fashion_mnist() {
     if ! is_packaged && [ -z "${FASHION_MNIST_URL:-}" ] && command -v apt-get >/dev/null; then
         missing=(dataset-fashion-mnist)

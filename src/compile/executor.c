@@ -5,6 +5,7 @@
 
 #include "base/processor.h"
 #include "base/system.h"
+#include "compile/relay.h"
 
 enum { KEPT_PLANS = 16 };
 
@@ -266,19 +267,6 @@ static void pack_weights(tz_executor *e, const tz_step *step) {
         kept->current = true;
 }
 
-typedef struct relay {
-    const tz_step *steps;
-    int count, parts;
-} relay;
-
-static void run_relay_round(const void *job, int part, int64_t round) {
-    const relay *r = job;
-    const tz_range own = tz_share(r->count, part, r->parts);
-    const int64_t piece = round - part;
-    for (int64_t s = own.begin; s < own.end && piece >= 0 && piece < r->steps->kernel.pieces; s++)
-        r->steps[s].kernel.run_piece(&r->steps[s].call, piece);
-}
-
 // One step, or the steps of a relay.
 static tazza_status run_together(tz_executor *e, const tz_step *steps, int count) {
     for (int s = 0; s < count; s++)
@@ -286,9 +274,7 @@ static tazza_status run_together(tz_executor *e, const tz_step *steps, int count
             pack_weights(e, &steps[s]);
     if (count == 1)
         return tz_error_in(steps->kernel.run(&steps->call), steps->call.node->origin.place);
-    const relay r = {steps, count, (int)tz_min(count, tz_workers_count(e->workers))};
-    tz_parallel_rounds(e->workers, r.parts, steps->kernel.pieces + r.parts - 1, run_relay_round,
-                       &r);
+    tz_run_relay(e->workers, steps, count);
     return TAZZA_OK;
 }
 

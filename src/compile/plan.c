@@ -1,5 +1,7 @@
 #include "compile/plan.h"
 
+#include "compile/relay.h"
+
 typedef struct planner {
     tz_plan *plan;
     const tz_plan_request *request;
@@ -7,53 +9,11 @@ typedef struct planner {
     bool *may_relay; // by node index
 } planner;
 
-static void find_possible_relays(const planner *p) {
-    const tz_graph *graph = p->request->graph;
-    TZ_EACH (n, graph->nodes) {
-        const tz_node *node = graph->nodes.items[n];
-        const tz_node *before = node->op->sequential ? node->inputs[0]->producer : NULL;
-        if (before && before->op->sequential)
-            p->may_relay[n] = p->may_relay[before->index] = true;
-    }
-}
-
-static bool continues_relay(const planner *p, const tz_step *step) {
-    const tz_plan *plan = p->plan;
-    const tz_graph *graph = p->request->graph;
-    if (!step->kernel.pieces || plan->steps.count == 0)
-        return false;
-    const tz_step *before = &plan->steps.items[plan->steps.count - 1];
-    const tz_node *node = step->call.node;
-    if (before->kernel.pieces != step->kernel.pieces || before->constant ||
-        node->inputs[0] != before->call.node->outputs[0])
-        return false;
-    // Whatever else it reads must be complete before the relay starts.
-    const int start = plan->steps.items[before->relay_first].call.node->index;
-    for (int i = 1; i < node->input_count; i++) {
-        const tz_node *maker =
-            tz_reads(node, i) ? graph->values.items[plan->owners[node->inputs[i]->id]]->producer
-                              : NULL;
-        if (maker && maker->index >= start)
-            return false;
-    }
-    return true;
-}
-
-static void append_step(const planner *p, tz_step *step) {
-    tz_plan *plan = p->plan;
-    const int index = plan->steps.count;
-    step->relay_first = continues_relay(p, step) ? plan->steps.items[index - 1].relay_first : index;
-    step->relay_last = index;
-    for (int s = step->relay_first; s < index; s++)
-        plan->steps.items[s].relay_last = index;
-    TZ_PUSH(&plan->arena, plan->steps, *step);
-}
-
 static bool has_constant_weights(const tz_node *node, const bool *constant) {
     bool all = tz_own_inputs(node) > 1 && node->inputs[1] && constant[node->inputs[1]->id];
     for (int i = 0; i < node->input_count; i++)
         if (tz_has_operand(node->op->more_weights, i))
-            all &= constant[node->inputs[i]->id];
+            all &= !node->inputs[i] || constant[node->inputs[i]->id];
     return all;
 }
 
@@ -76,7 +36,8 @@ static tazza_status add_step(const planner *p, const tz_node *node) {
     for (int i = 0; i < node->input_count; i++)
         if (tz_reads(node, i))
             p->last_read[plan->owners[node->inputs[i]->id]] = plan->steps.count;
-    append_step(p, &step);
+    tz_place_in_relay(plan, p->request->graph, &step);
+    TZ_PUSH(&plan->arena, plan->steps, step);
     return tz_arena_status(&plan->arena);
 }
 
@@ -127,15 +88,6 @@ static void add_buffers(const planner *p, int index) {
         step->packed = add_buffer(plan, step->kernel.packed_bytes, index, index);
 }
 
-static void hold_through_relays(const tz_plan *plan) {
-    TZ_EACH (b, plan->buffers) {
-        tz_buffer *buffer = &plan->buffers.items[b];
-        buffer->first = plan->steps.items[buffer->first].relay_first;
-        if (buffer->last < plan->steps.count)
-            buffer->last = plan->steps.items[buffer->last].relay_last;
-    }
-}
-
 tazza_status tz_plan_build(tz_plan *plan, const tz_plan_request *request) {
     const tz_graph *graph = request->graph;
     const planner p = {plan, request, TZ_NEW(&plan->arena, int, graph->values.count),
@@ -153,7 +105,7 @@ tazza_status tz_plan_build(tz_plan *plan, const tz_plan_request *request) {
     TZ_EACH (i, graph->inputs)
         plan->tensors[graph->inputs.items[i]->id].shape = request->inputs[i].shape;
 
-    find_possible_relays(&p);
+    tz_find_possible_relays(graph, p.may_relay);
     TZ_EACH (n, graph->nodes) {
         const tz_node *node = graph->nodes.items[n];
         TZ_TRY(tz_error_in(add_step(&p, node), node->origin.place));
@@ -164,7 +116,7 @@ tazza_status tz_plan_build(tz_plan *plan, const tz_plan_request *request) {
         add_buffers(&p, s);
         TZ_TRY(tz_arena_status(&plan->arena));
     }
-    hold_through_relays(plan);
+    tz_hold_through_relays(plan);
     return tz_place_buffers(plan->buffers.items, plan->buffers.count, &plan->arena_bytes);
 }
 

@@ -39,7 +39,7 @@ static tazza_status reshape_infer(const tz_call *call) {
         known = tz_size_product(known, given < 0 ? 1 : y.dims[axis]);
     }
     const int64_t count = tz_shape_count(x);
-    if (unknown ? count % known != 0 : count != known)
+    if (known == 0 || (unknown ? count % known != 0 : count != known))
         return TZ_INVALID("%s cannot be reshaped to %s", TZ_SHAPE(x), TZ_SHAPE(&y));
     if (unknown)
         *unknown = count / known;

@@ -150,20 +150,25 @@ static void list_runs(const tz_conv *conv, const axis axes[2], const int at[2], 
     }
 }
 
+static void list_evenly(int32_t *offsets, int64_t count, int64_t first, int64_t step) {
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = (int32_t)(first + i * step);
+}
+
 // A shorter band uses the start of the same lists.
 static void list_pixels(const tz_conv *conv, const axis axes[2], const int at[2], const phase *p) {
     const tz_bands *b = &conv->bands;
-    int count = 0;
+    int64_t count = 0;
     for (int64_t image = 0; image < tz_max(b->band_images, 1); image++) {
         for (int64_t strip = 0; strip < tz_min(b->band_strips, p->strips); strip++) {
             const int64_t row = image * axes[0].size + strip * axes[0].result_step + at[0];
-            for (int64_t x = 0; x < p->pixels; x++, count++) {
-                const int64_t pixel = row * axes[1].size + x * axes[1].result_step + at[1];
-                p->result_rows[count] = (int32_t)(pixel * conv->result_channels);
-                p->source_rows[count] =
-                    (int32_t)(image * b->image_stride + strip * b->advance * b->row_stride +
-                              x * axes[1].source_step * b->channels);
-            }
+            list_evenly(p->result_rows + count, p->pixels,
+                        (row * axes[1].size + at[1]) * conv->result_channels,
+                        (int64_t)axes[1].result_step * conv->result_channels);
+            list_evenly(p->source_rows + count, p->pixels,
+                        image * b->image_stride + strip * b->advance * b->row_stride,
+                        (int64_t)axes[1].source_step * b->channels);
+            count += p->pixels;
         }
     }
 }

@@ -54,7 +54,7 @@ tazza_status tz_import_batch_norm(tz_caffe_layer *layer) {
     tz_value *blobs[3];
     for (int i = 0; i < 3; i++) {
         const tazza_shape shape = {1, {i < 2 ? x->declared.shape.dims[1] : 1}};
-        blobs[i] = tz_layer_statistic(layer, &shape, i > 0);
+        blobs[i] = tz_layer_statistic(layer, &shape, i > 0 ? 1.F : 0.F);
     }
     TZ_TRY(tz_layer_status(layer));
     layer->record->needs_statistics = global;
