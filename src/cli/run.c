@@ -33,8 +33,8 @@ static tazza_status read_outputs(cli_arguments *arguments, outputs *out) {
     TZ_TRY(cli_integer(arguments, "blank", 0, &out->blank));
     TZ_TRY(cli_integer(arguments, "beam", 1, &out->beam));
     if (out->blank < 0 ? out->beam > 1 : given.count > 0)
-        return CLI_MISUSE(arguments,
-                          "--beam needs --blank, which is for printing and not for --output");
+        return CLI_MISUSE(arguments, "--beam needs --blank, which decodes scores for printing and "
+                                     "not for --output; a CtcDecoder layer has its own beam_width");
     TZ_TRY(cli_integer(arguments, "top", 1, &out->top));
     const char *labels = cli_text(arguments, "labels", NULL);
     return labels ? cli_read_labels(&arguments->arena, labels, &out->labels) : TAZZA_OK;

@@ -215,3 +215,37 @@ layer { name: "join" type: "Concat" bottom: ["up", "down"] top: "y" }
 layer { name: "z" type: "Pooling" bottom: "y" top: "z" pooling_param { kernel_size: 3 pad: 1 } }"""
     Path("net").write_text(padded(0, width=24) + halves)
     assert "sample 0 has 7 steps in one bottom and 6 in another" in tazza.fails("run", "net")
+
+
+def tagger(settings):
+    return f"""
+layer {{ name: "scores" type: "Convolution" bottom: "x" top: "scores"
+  convolution_param {{ num_output: 4 kernel_h: 6 kernel_w: 1 {FILLERS} }} }}
+layer {{ name: "loss" type: "SoftmaxWithLoss" bottom: ["scores", "labels"] top: "loss"
+  loss_param {{ {settings} }} }}"""
+
+
+@pytest.mark.parametrize("ignored", ["", "ignore_label: 3"])
+@pytest.mark.parametrize("shape", [(4, 1, 25), (4, 1, 1, 25)])
+def test_labels_of_padded_steps_are_left_out(tazza, ignored, shape):
+    dice = numpy.random.default_rng(1)
+    x, tags = dice.normal(size=(4, 1, 6, 25)), dice.integers(0, 4, shape)
+    net = tagger(f"{ignored} normalization: NONE")
+
+    def batch():
+        return store(padded=x, widths=numpy.array(WIDTHS), labels=tags) + SEQUENCE + net
+
+    write_solver(batch(), base_lr=0, max_iter=1)
+    tazza("train", "--solver", "solver")
+    Path("out_iter_1.caffemodel").rename("start.caffemodel")
+    each = [
+        moves(tazza, store(x=x[[n], ..., :w], labels=tags[[n], ..., :w]) + net, "reference")
+        for n, w in enumerate(WIDTHS)
+    ]
+    expected = {key: sum(move[key] for move in each) for key in each[0]}
+    assert_same_moves(moves(tazza, batch(), "cpu"), expected)
+
+
+def test_a_loss_divided_by_the_padded_length_is_refused(tazza):
+    Path("net").write_text(padded(0) + tagger("normalization: FULL"))
+    assert "padding would reach the result" in tazza.fails("run", "net")

@@ -91,6 +91,12 @@ def test_the_longest_symbol_wins_and_a_transcript_may_be_empty(tazza):
     assert [labels for labels, _ in records(tazza)[:2]] == [[2, 1, 3], []]
 
 
+def test_a_reader_can_be_timed_on_made_up_transcripts(tazza):
+    tazza(*IMPORT, *ALPHABET)
+    Path("net").write_text(DATA + READER + LOSS)
+    assert "A step takes" in tazza("time", "--model", "net", "--iterations", "1").stdout
+
+
 def test_a_trained_reader_prints_the_text(tazza):
     tazza(*IMPORT, *ALPHABET)
     write_solver(DATA + READER + LOSS, base_lr=0.02, momentum=0.9, clip_gradients=5, max_iter=300)

@@ -19,14 +19,16 @@ static int read_beam(tz_proto *m) {
     return (int)tz_field_integer(m, tz_proto_one(m, "beam_width", 0), 1, 1, TZ_WIDEST_BEAM);
 }
 
-static tazza_status check_scores(tz_caffe_layer *layer, int time_axis) {
+static tazza_status check_scores(tz_caffe_layer *layer, int time_axis, int blank) {
     const tazza_shape *scores = tz_bottom_shape(layer, 0);
     if (scores->rank != 3)
         return TZ_LAYER_INVALID(layer,
                                 "the scores must have axes of %s and classes, but they are %s",
                                 time_axis ? "samples, steps" : "steps, samples", TZ_SHAPE(scores));
+    const tz_range below = {0, tz_min(blank, scores->dims[2])},
+                   above = {blank + 1LL, scores->dims[2]};
     if (layer->bottom_count > 1)
-        tz_layer_limit_input(layer, 1, (tz_range){0, scores->dims[2]});
+        tz_layer_limit_input(layer, 1, below.end > above.end - above.begin ? below : above);
     return tz_layer_expect_padding(layer, time_axis, !time_axis);
 }
 
@@ -35,7 +37,7 @@ tazza_status tz_import_ctc_loss(tz_caffe_layer *layer) {
     const int classes = tz_proto_int(m, "alphabet_size", 1, 0, 0);
     const int steps = tz_proto_int(m, "time_step", 3, 0, 0);
     tz_ctc_attributes ctc = {tz_proto_int(m, "blank_label", 4, 0, 0), pads_with_blank(layer)};
-    TZ_TRY(check_scores(layer, 0));
+    TZ_TRY(check_scores(layer, 0, ctc.blank));
     const int64_t *dims = tz_bottom_shape(layer, 0)->dims;
     if (classes && classes != dims[2])
         return TZ_LAYER_INVALID(layer,
@@ -65,7 +67,7 @@ tazza_status tz_import_ctc_loss(tz_caffe_layer *layer) {
 tazza_status tz_import_ctc_decoder(tz_caffe_layer *layer) {
     tz_ctc_attributes ctc = {tz_proto_int(layer->settings, "blank_label", 0, 0, 0)};
     ctc.beam = read_beam(layer->settings);
-    TZ_TRY(check_scores(layer, 0));
+    TZ_TRY(check_scores(layer, 0, ctc.blank));
     layer->tops[0] =
         TZ_APPLY(layer->graph, &tz_op_ctc_decode, &ctc, layer->bottoms[0], layer->padding.lengths);
     layer->padding = (tz_padding){0};
@@ -77,7 +79,7 @@ tazza_status tz_import_labelsequence_accuracy(tz_caffe_layer *layer) {
     tz_ctc_attributes ctc = {tz_proto_int(layer->settings, "blank_label", 1, 0, 0),
                              pads_with_blank(layer)};
     ctc.beam = read_beam(layer->settings);
-    TZ_TRY(check_scores(layer, 1));
+    TZ_TRY(check_scores(layer, 1, ctc.blank));
     tz_graph *graph = layer->graph;
     tz_value *scores = TZ_APPLY(graph, &tz_op_transpose, steps_first, layer->bottoms[0]);
     tz_value *guesses = TZ_APPLY(graph, &tz_op_ctc_decode, &ctc, scores, layer->padding.lengths);

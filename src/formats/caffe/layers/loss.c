@@ -29,14 +29,35 @@ static void read_ignored_label(tz_proto *m, uint32_t number, tz_classify_attribu
     attributes->ignored_label = tz_proto_int(m, "ignore_label", number, 0, INT32_MIN);
 }
 
-// With an ignored label, the padding is the user's to label with it.
-static tazza_status take_labels(tz_caffe_layer *layer, const tz_classify_attributes *attributes) {
-    if (!attributes->ignores || attributes->axis == layer->padding.time_axis)
-        tz_layer_refuse_padding(layer, "there is no ignore_label for those steps");
+// The labels of padded steps become ignored ones.
+static tazza_status mask_labels(tz_caffe_layer *layer, tz_classify_attributes *attributes) {
+    tz_padding *padding = &layer->padding;
+    const int axis = attributes->axis;
+    if (axis == padding->time_axis || axis == padding->batch_axis)
+        return tz_layer_refuse_padding(layer, "the classes are steps or samples");
+    const tazza_shape *scores = tz_bottom_shape(layer, 0), *labels = tz_bottom_shape(layer, 1);
+    const int64_t steps = scores->dims[padding->time_axis];
+    if (labels->rank < scores->rank) { // they have no axis of classes
+        padding->time_axis -= padding->time_axis > axis;
+        padding->batch_axis -= padding->batch_axis > axis;
+    }
+    if (labels->rank < scores->rank - 1 || labels->dims[padding->time_axis] != steps)
+        return TZ_LAYER_INVALID(
+            layer, "the scores %s are padded, so the labels %s must have their steps and samples",
+            TZ_SHAPE(scores), TZ_SHAPE(labels));
+    attributes->ignored_label = attributes->ignores ? attributes->ignored_label : INT32_MIN;
+    attributes->ignores = true;
+    layer->bottoms[1] = tz_layer_mask(layer, layer->bottoms[1], (float)attributes->ignored_label);
+    return tz_layer_status(layer);
+}
+
+static tazza_status take_labels(tz_caffe_layer *layer, tz_classify_attributes *attributes) {
     TZ_TRY(tz_layer_status(layer));
-    layer->padding = (tz_padding){0};
     tz_layer_limit_input(layer, 1,
                          (tz_range){0, tz_bottom_shape(layer, 0)->dims[attributes->axis]});
+    if (layer->padding.lengths)
+        TZ_TRY(mask_labels(layer, attributes));
+    layer->padding = (tz_padding){0};
     return TAZZA_OK;
 }
 
@@ -50,6 +71,9 @@ tazza_status tz_import_softmax_with_loss(tz_caffe_layer *layer) {
         tz_proto_bool(m, "normalize", 2, true) ? TZ_DIVIDE_BY_COUNTED : TZ_DIVIDE_BY_OUTER;
     loss.divisor = (tz_loss_divisor)tz_proto_choice(m, "normalization", 3, divisors, old);
     loss.axis = softmax_axis(layer);
+    if (loss.divisor == TZ_DIVIDE_BY_POSITIONS ||
+        (loss.divisor == TZ_DIVIDE_BY_OUTER && layer->padding.time_axis < loss.axis))
+        tz_layer_refuse_padding(layer, "this normalization divides by the length of that axis");
     TZ_TRY(take_labels(layer, &loss));
     tz_value *probabilities = TZ_APPLY(layer->graph, &tz_op_softmax, &loss.axis, layer->bottoms[0]);
     layer->tops[0] = TZ_APPLY(layer->graph, &tz_op_softmax_cross_entropy, &loss, layer->bottoms[0],
