@@ -9,9 +9,9 @@
 
 enum { LINE_DOUBLES = TZ_CACHE_LINE / sizeof(double) };
 
-// Offsets into the scratch count doubles.
+// Offsets into the scratch count doubles. It starts with where each sample's labels are.
 typedef struct layout {
-    int64_t first_labels, normalisers, first_part, part_doubles;
+    int64_t normalisers, first_part, part_doubles;
 } layout;
 
 static layout layout_of(const tz_ctc_batch *b, int64_t longest, bool with_gradient) {
@@ -150,5 +150,5 @@ void tz_bind_ctc(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel
     *kernel = tz_simple_kernel(cpu, run);
     kernel->scratch_bytes =
         tz_ctc_batch_bytes(call) +
-        tz_ctc_scratch_bytes(&sizes, tz_count(call->inputs[1]) / dims[1], true, binding->threads);
+        tz_ctc_scratch_bytes(&sizes, tz_transcript_room(call->inputs[1]), true, binding->threads);
 }

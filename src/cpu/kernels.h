@@ -32,6 +32,11 @@ static inline tazza_status tz_run_parts(const tz_call *call, int64_t elements, t
 
 enum { TZ_LINE_FLOATS = TZ_CACHE_LINE / sizeof(float) };
 
+// Rounds a stride up. A power of two would put all rows, or all planes, in the same few cache sets.
+static inline int64_t tz_odd_lines(int64_t floats) {
+    return (tz_ceil_div(floats, TZ_LINE_FLOATS) | 1) * TZ_LINE_FLOATS;
+}
+
 // Hands out stretches of a kernel's scratch, each starting on a cache line. Gives the offset.
 static inline int64_t tz_claim(int64_t *used_floats, int64_t floats) {
     const int64_t offset = *used_floats;

@@ -1,5 +1,6 @@
 // Any reordering of axes, from either layout, as copies or transposes of blocks of two of them.
 #include "cpu/kernels.h"
+#include "ops/shape.h"
 
 typedef struct axis {
     int64_t size, source_stride, target_stride;
@@ -46,7 +47,7 @@ static tazza_status run(const tz_call *call) {
 static int list_axes(const tz_call *call, axis *axes) {
     const tz_tensor *source = call->inputs[0], *target = call->outputs[0];
     const int *order = call->attributes, rank = target->shape.rank;
-    const bool relayout = call->node->op->attributes_size == 0;
+    const bool relayout = call->node->op == &tz_op_relayout;
     int count = 0;
     for (int i = 0; i < rank; i++) {
         const int logical = target->layout == TZ_PLAIN || i == 0 ? i : i + 1 < rank ? i + 1 : 1;

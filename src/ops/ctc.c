@@ -13,7 +13,7 @@ double tz_log_add(double a, double b) {
     return larger == -INFINITY && a == b ? a : larger + log1p(exp(-fabs(a - b)));
 }
 
-double tz_log_sum_exp(const float *values, int64_t count) {
+static double log_sum_exp(const float *values, int64_t count) {
     double largest = -INFINITY, sum = 0;
     for (int64_t i = 0; i < count; i++)
         largest = values[i] > largest ? values[i] : largest;
@@ -29,13 +29,9 @@ bool tz_ctc_is_feasible(const int *labels, int length, int steps) {
     return needed <= steps;
 }
 
-static int64_t longest_transcript(const tz_tensor *transcripts) {
-    return tz_shape_span(&transcripts->shape, 1, transcripts->shape.rank);
-}
-
 tazza_status tz_read_transcript(const tz_ctc_attributes *attributes, const tz_tensor *transcripts,
                                 int64_t sample, int64_t classes, int *labels, int *length) {
-    const int64_t longest = longest_transcript(transcripts);
+    const int64_t longest = tz_transcript_room(transcripts);
     *length = 0;
     for (int64_t i = 0; i < longest; i++) {
         const double label = tz_floats(transcripts)[sample * longest + i];
@@ -142,7 +138,7 @@ static double solve(lattice l, double *scratch, float *gradient) {
     double *row = scratch, *before = row + classes + l.steps, *after = before + l.steps * l.states;
     l.normalisers = row + classes;
     for (int64_t t = 0; t < l.steps; t++)
-        l.normalisers[t] = tz_log_sum_exp(l.scores + t * stride, classes);
+        l.normalisers[t] = log_sum_exp(l.scores + t * stride, classes);
     sweep(&l, 1, before);
     sweep(&l, -1, after);
     double total = l.steps ? -INFINITY : 0;
@@ -161,7 +157,7 @@ static double solve(lattice l, double *scratch, float *gradient) {
 
 static int64_t scratch_bytes(const tz_call *call) {
     const int64_t *dims = call->inputs[0]->shape.dims;
-    const int64_t states = 2 * tz_min(longest_transcript(call->inputs[1]), dims[0]) + 1;
+    const int64_t states = 2 * tz_min(tz_transcript_room(call->inputs[1]), dims[0]) + 1;
     const int64_t cells = tz_min(dims[0] * states, INT64_MAX / 32);
     return tz_ctc_batch_bytes(call) + (dims[2] + dims[0] + 2 * cells) * (int64_t)sizeof(double);
 }

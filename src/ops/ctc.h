@@ -35,6 +35,11 @@ typedef struct tz_ctc_batch {
 int64_t tz_ctc_batch_bytes(const tz_call *call);
 tazza_status tz_ctc_batch_of(const tz_call *call, void *memory, tz_ctc_batch *batch);
 
+// The length of a row of transcripts, with its padding.
+static inline int64_t tz_transcript_room(const tz_tensor *transcripts) {
+    return tz_shape_span(&transcripts->shape, 1, transcripts->shape.rank);
+}
+
 // Gathers one row of transcripts without its padding.
 tazza_status tz_read_transcript(const tz_ctc_attributes *attributes, const tz_tensor *transcripts,
                                 int64_t sample, int64_t classes, int *labels, int *length);
@@ -46,6 +51,5 @@ bool tz_ctc_is_feasible(const int *labels, int length, int steps);
 tazza_status tz_ctc_check_scores(const tz_call *call, const tz_tensor *lengths);
 
 double tz_log_add(double a, double b);
-double tz_log_sum_exp(const float *values, int64_t count);
 
 #endif

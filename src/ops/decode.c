@@ -199,18 +199,14 @@ static tazza_status errors_infer(const tz_call *call) {
     return TAZZA_OK;
 }
 
-static int64_t row_length(const tz_tensor *transcripts) {
-    return tz_count(transcripts) / transcripts->shape.dims[0];
-}
-
 static int64_t errors_scratch_bytes(const tz_call *call) {
-    return (row_length(call->inputs[0]) + 2 * row_length(call->inputs[1]) + 1) *
+    return (tz_transcript_room(call->inputs[0]) + 2 * tz_transcript_room(call->inputs[1]) + 1) *
            (int64_t)sizeof(int);
 }
 
 static tazza_status errors_reference(const tz_call *call) {
     const int64_t samples = call->inputs[0]->shape.dims[0];
-    int *guess = call->scratch, *truth = guess + row_length(call->inputs[0]);
+    int *guess = call->scratch, *truth = guess + tz_transcript_room(call->inputs[0]);
     int64_t right = 0, edits = 0, labels = 0;
     for (int64_t n = 0; n < samples; n++) {
         int guess_length = 0, length = 0;

@@ -18,13 +18,8 @@ typedef struct tiling {
     int64_t filter_plane;               // from one plane to the next in a panel of filters
 } tiling;
 
-// Strides of a power of two would put all rows, or all planes, in the same few cache sets.
-static int64_t odd_lines(int64_t floats) {
-    return (tz_ceil_div(floats, TZ_LINE_FLOATS) | 1) * TZ_LINE_FLOATS;
-}
-
 static int64_t pitch_of(int64_t channels) {
-    return channels % 128 == 0 ? odd_lines(channels) : tz_round_up(channels, TZ_LINE_FLOATS);
+    return channels % 128 == 0 ? tz_odd_lines(channels) : tz_round_up(channels, TZ_LINE_FLOATS);
 }
 
 static int64_t filter_floats(const tz_conv *conv, const tiling *t) {
@@ -38,7 +33,7 @@ static tiling tiling_of(const tz_conv *conv, int side) {
                 .width = side + 1 - conv->sizes.kernel[TZ_WIDTH],
                 .source_pitch = pitch_of(conv->bands.channels),
                 .result_pitch = pitch_of(conv->result_channels),
-                .filter_plane = odd_lines(tz_tap_floats(&conv->filters))};
+                .filter_plane = tz_odd_lines(tz_tap_floats(&conv->filters))};
     t.across = (int)tz_ceil_div(conv->result_width, t.width);
     // Filters that do not stay in cache are better paid for by a long chunk than by a cached one.
     const int64_t cache = conv->cpu->cache_floats;
@@ -111,7 +106,7 @@ static tz_winograd filter_transform(const winograd *w, const tz_filter_block *ta
 }
 
 static int64_t block_tap_stride(const tz_filters *f) {
-    return odd_lines((int64_t)TZ_FILTER_BLOCK_DEPTH * f->panel);
+    return tz_odd_lines((int64_t)TZ_FILTER_BLOCK_DEPTH * f->panel);
 }
 
 static void pack_block(const tz_call *call, int part, int64_t number, float *packed) {
@@ -294,7 +289,7 @@ void tz_winograd_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel 
     winograd w = {.conv = *conv, .tiling = tiling_of(conv, conv->bands.strip_rows)};
     const tiling *t = &w.tiling;
     int64_t *used = &w.conv.part_floats;
-    w.plane_floats = odd_lines(t->chunk * tz_max(t->source_pitch, t->result_pitch));
+    w.plane_floats = tz_odd_lines(t->chunk * tz_max(t->source_pitch, t->result_pitch));
     w.planes = tz_claim(used, (t->planes + planes_ahead(&w)) * w.plane_floats);
     w.taps = tz_claim(used, conv->filters.taps * block_tap_stride(&conv->filters));
     w.conv.packed_panel_floats = t->planes * t->filter_plane;

@@ -158,16 +158,18 @@ void tz_recurrence_gather(const void *job, int index, int parts) {
     const tz_recurrence *r = call->state;
     tz_tensor *const *out = call->outputs;
     const tz_range columns = tz_share_by(r->gates * r->u.units, r->sums_panel, index, parts);
-    for (int64_t left = columns.begin; left < columns.end && wants_weights(call);
-         left += r->sums_panel) {
-        // Adding into the part's own sums leaves the others' cache lines where they are.
-        const int own = tz_grid_row_part(&r->grid, index);
+    const tz_range floats = {0, tz_z_width(&r->u) * r->sums_panel};
+    // Adding into the part's own sums leaves the others' cache lines where they are.
+    const int own = tz_grid_row_part(&r->grid, index);
+    if (!wants_weights(call))
+        return;
+    for (int64_t left = columns.begin; left < columns.end; left += r->sums_panel) {
         float *total = sums_at(call, own, left);
         for (int other = 0; other < r->grid.row_parts; other++) {
-            const float *more = sums_at(call, other, left);
-            for (int64_t i = 0, count = tz_z_width(&r->u) * r->sums_panel;
-                 other != own && i < count; i++)
-                total[i] += more[i];
+            const tz_map_job add = {TZ_MAP_ADD, .a = total, .b = sums_at(call, other, left),
+                                    .result = total};
+            if (other != own)
+                r->routines->map(&add, floats);
         }
         const tz_range gates = {left, tz_min(left + r->sums_panel, columns.end)};
         const float *sums = put_matrix(r, total, r->u.inputs, gates, out[TZ_RECURRENCE_DW]->data);

@@ -138,11 +138,6 @@ static int64_t widest_share(const tz_recurrence *r, int64_t total) {
     return tz_min(tz_round_up(tz_ceil_div(total, r->grid.column_parts), TZ_LINE_FLOATS), total);
 }
 
-// An odd number of cache lines, so that the rows of a column do not evict each other.
-static int64_t pitch_for(int64_t floats) {
-    return (tz_ceil_div(floats, TZ_LINE_FLOATS) | 1) * TZ_LINE_FLOATS;
-}
-
 static void lay_out_weights(tz_recurrence *r) {
     const tz_unrolling *u = &r->u;
     const int64_t units = widest_share(r, u->units), width = r->gates * u->units;
@@ -155,7 +150,7 @@ static void lay_out_weights(tz_recurrence *r) {
         r->r = claim_matrix(r, u->units, r->gates * units, widest_of_r);
         r->w = claim_matrix(r, u->inputs, r->gates * units, widest);
     }
-    r->gates_pitch = pitch_for(r->backward ? width : r->gates * units);
+    r->gates_pitch = tz_odd_lines(r->backward ? width : r->gates * units);
 }
 
 // Processors fetch many rows ahead of what is read, and would keep taking a neighbour's lines.
@@ -168,10 +163,10 @@ static int64_t lay_out_scratch(tz_recurrence *r) {
     const tz_unrolling *u = &r->u;
     const int64_t chunk_rows = r->chunk_steps * r->part_samples, width = r->gates * u->units;
     int64_t *common = &r->common_floats, *own = &r->own_floats;
-    r->pitch = pitch_for(u->units);
+    r->pitch = tz_odd_lines(u->units);
     r->row_list = tz_claim(own, chunk_rows);
     if (r->backward) {
-        r->z_pitch = pitch_for(tz_z_width(u));
+        r->z_pitch = tz_odd_lines(tz_z_width(u));
         r->z = claim_apart(own, chunk_rows * r->z_pitch);
         // One part may begin the next chunk while another is finishing this one.
         r->ring_steps = r->chunk_steps * (r->grid.column_parts > 1 ? 2 : 1);
