@@ -29,7 +29,9 @@ want_build_tools() {
     want make make make command -v make
     want cmake cmake cmake command -v cmake
     want zlib1g-dev zlib-devel zlib has_header zlib.h
+    want libjansson-dev jansson-devel jansson has_header jansson.h
     want liblmdb-dev lmdb-devel lmdb has_header lmdb.h
+    want libleveldb-dev leveldb-devel leveldb has_header leveldb/c.h
     has_header hdf5/serial/hdf5.h || want libhdf5-dev hdf5-devel hdf5 has_header hdf5.h
     want libjpeg-dev libjpeg-turbo-devel libjpeg-turbo has_header jpeglib.h
     want libpng-dev libpng-devel libpng has_header png.h

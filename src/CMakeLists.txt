@@ -4,28 +4,23 @@ target_include_directories(tazza_internal INTERFACE . ${PROJECT_SOURCE_DIR}/incl
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c base/posix/*.c graph/*.c ops/*.c compile/*.c cpu/*.c cpu/conv/*.c cpu/recurrent/*.c
   formats/*.c
-  formats/proto/*.c formats/caffe/*.c formats/caffe/layers/*.c train/*.c api/*.c)
-list(APPEND sources data/alphabet.c data/feed.c data/hdf5_batches.c data/idx.c data/image.c
-  data/records.c data/sample.c data/transcripts.c)
+  formats/proto/*.c formats/caffe/*.c formats/caffe/layers/*.c   data/*.c data/import/*.c data/picture/*.c data/store/*.c train/*.c api/*.c)
 set(libraries Threads::Threads tazza::zlib m)
-if(TAZZA_LMDB)
-  list(APPEND sources data/lmdb_reader.c data/lmdb_writer.c)
-  list(APPEND libraries tazza::lmdb)
-else()
-  list(APPEND sources data/no_lmdb.c)
-endif()
-if(TAZZA_HDF5)
-  list(APPEND sources data/hdf5_file.c)
-  list(APPEND libraries tazza::hdf5)
-else()
-  list(APPEND sources data/no_hdf5.c)
-endif()
-if(TAZZA_IMAGES)
-  list(APPEND sources data/jpeg.c data/png.c)
-  list(APPEND libraries tazza::jpeg tazza::png)
-else()
-  list(APPEND sources data/no_images.c)
-endif()
+
+# A feature has the sources that call its libraries, or else the one that stands in for them.
+macro(tazza_feature option present absent needed)
+  if(${option})
+    set(unwanted ${absent})
+    list(APPEND libraries ${needed})
+  else()
+    set(unwanted ${present})
+  endif()
+  list(FILTER sources EXCLUDE REGEX "/src/(${unwanted})\\.c$")
+endmacro()
+tazza_feature(TAZZA_LMDB data/store/lmdb data/store/no_lmdb tazza::lmdb)
+tazza_feature(TAZZA_LEVELDB data/store/leveldb data/store/no_leveldb tazza::leveldb)
+tazza_feature(TAZZA_HDF5 formats/hdf5 formats/no_hdf5 tazza::hdf5)
+tazza_feature(TAZZA_IMAGES "data/picture/(jpeg|png)" data/picture/no_images "tazza::jpeg;tazza::png")
 
 add_library(tazza_objects OBJECT ${sources})
 target_link_libraries(tazza_objects PRIVATE tazza_internal ${libraries})
@@ -48,7 +43,7 @@ foreach(isa IN LISTS TAZZA_ISAS)
   add_library(tazza_${isa} OBJECT ${vector_sources})
   target_link_libraries(tazza_${isa} PRIVATE tazza_internal)
   target_compile_options(tazza_${isa} PRIVATE ${${isa}_flags}
-    -fno-trapping-math -ffp-contract=fast) # so that plain loops vectorise and fuse as well
+    -fno-trapping-math -fno-math-errno -ffp-contract=fast) # so that plain loops vectorise and fuse as well
   list(APPEND objects $<TARGET_OBJECTS:tazza_${isa}>)
 endforeach()
 
@@ -74,4 +69,4 @@ configure_file(${PROJECT_SOURCE_DIR}/include/warpctc/ctc.h ${PROJECT_BINARY_DIR}
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(tazza ${cli_sources})
-target_link_libraries(tazza PRIVATE tazza_internal tazza_static)
+target_link_libraries(tazza PRIVATE tazza_internal tazza_static tazza::jansson)

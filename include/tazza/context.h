@@ -27,10 +27,15 @@ typedef struct tazza_feature {
     const char *remedy;   // how to get it
 } tazza_feature;
 
+typedef struct tazza_layer_type {
+    const char *name, *origin, *remark;
+    bool supported;
+} tazza_layer_type;
+
 // These three list things: they give false or NULL for an index past the last.
 TAZZA_API bool tazza_feature_at(int index, tazza_feature *feature);
 TAZZA_API const char *tazza_instruction_set_at(int index); // that this processor can run
-TAZZA_API const char *tazza_caffe_layer_at(int index);
+TAZZA_API bool tazza_caffe_layer_at(int index, tazza_layer_type *type);
 
 TAZZA_END_C
 

@@ -12,7 +12,7 @@ typedef enum tazza_event_kind {
     TAZZA_EVENT_FINAL_LOSS, // loss, if the solver displays one at its last iteration
     TAZZA_EVENT_TEST_START, // test_net
     TAZZA_EVENT_TEST_BATCH, // test_net, batch, and that batch's scores
-    TAZZA_EVENT_TEST_END,   // test_net, loss, and the mean scores
+    TAZZA_EVENT_TEST_END,   // test_net, loss, and the means of those scores that keep one shape
     TAZZA_EVENT_SNAPSHOT,   // both paths, once the files are complete
     TAZZA_EVENT_END         // stopped
 } tazza_event_kind;
@@ -24,6 +24,9 @@ typedef struct tazza_score {
     float loss_weight;
     bool is_probability; // it comes out of a softmax
     bool is_transcript;  // each row is a sample's decoded labels, padded with -1
+    // It is 1 x 1 x rows x 7: an image's index, a class, a score, and the left, top, right and
+    // bottom as shares of the input. A row whose class is -1 stands for no detection.
+    bool is_detections;
 } tazza_score;
 
 // All that it points to is valid during the callback only.

@@ -24,6 +24,16 @@ TAZZA_API tazza_status tazza_model_load(tazza_model **model, tazza_context *cont
                                         const char *path, const tazza_selection *selection);
 TAZZA_API void tazza_model_free(tazza_model *model);
 
+typedef struct tazza_weight_options {
+    bool skip_mismatched; // a layer whose blobs do not fit is left out with a note, and is no error
+    bool reshape;         // a blob fits if each of its outputs has as many numbers as the net needs
+    bool report_unused;   // a note lists the file's layers that the net lacks
+} tazza_weight_options;
+
+// For the loads that follow.
+TAZZA_API void tazza_model_set_weight_options(tazza_model *model,
+                                              const tazza_weight_options *options);
+
 // Loads the layers that the file has under the same names. Once any weights are loaded, running a
 // layer that has none is an error; before that, layers take their fillers' values.
 TAZZA_API tazza_status tazza_model_load_weights(tazza_model *model, const char *path);
@@ -32,7 +42,9 @@ typedef struct tazza_input {
     const char *name;
     tazza_shape shape;  // as the model declares it
     bool from_database; // unless it is set
-    // What makes a picture fit it: its channels and size, and a Data layer's mean and scale.
+    bool is_image_size; // it takes the height and the width of the first input, and the picture's
+                        // scale
+    // What makes a picture fit it: its channels and size, and a Data layer's crop, mean and scale.
     tazza_image_options image;
 } tazza_input;
 
@@ -48,6 +60,9 @@ TAZZA_API tazza_status tazza_model_set_input(tazza_model *model, const char *nam
 TAZZA_API tazza_status tazza_model_choose_outputs(tazza_model *model, const char *const *names,
                                                   int count);
 
+// The outputs that tell a person most. For a Faster R-CNN that is the blob "detections", which
+// Tazza adds. A net that goes on in Python stops before that, with a note.
+TAZZA_API tazza_status tazza_model_choose_results(tazza_model *model);
 TAZZA_API tazza_status tazza_model_run(tazza_model *model);
 
 // Valid from a successful run until the next call that changes or runs the model.
@@ -71,7 +86,9 @@ typedef struct tazza_layer {
 TAZZA_API const char *tazza_model_name(const tazza_model *model);
 TAZZA_API bool tazza_model_layer_at(const tazza_model *model, int index, tazza_layer *layer);
 
-// Fails with the problems of all layers, if there are any.
+// A problem that is no one layer's, or NULL.
+TAZZA_API const char *tazza_model_problem(const tazza_model *model);
+// Fails with that and the problems of the layers, if there are any.
 TAZZA_API tazza_status tazza_model_check(const tazza_model *model);
 
 typedef enum tazza_pass { TAZZA_FORWARD, TAZZA_BACKWARD, TAZZA_UPDATE } tazza_pass;

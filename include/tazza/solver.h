@@ -13,6 +13,10 @@ TAZZA_API tazza_status tazza_solver_load(tazza_solver **solver, tazza_context *c
                                          const char *path, const tazza_selection *selection);
 TAZZA_API void tazza_solver_free(tazza_solver *solver);
 
+// How weights are loaded, both from the calls below and from the solver file's own `weights`.
+TAZZA_API void tazza_solver_set_weight_options(tazza_solver *solver,
+                                               const tazza_weight_options *options);
+
 // Before the run, either of these takes the place of the solver file's own `weights`. The first may
 // be called for several files; layers that none of them has start from their fillers.
 TAZZA_API tazza_status tazza_solver_load_weights(tazza_solver *solver, const char *path);

@@ -4,9 +4,9 @@
 
 #include "api/handles.h"
 #include "base/system.h"
-#include "data/idx.h"
-#include "data/image.h"
-#include "data/store.h"
+#include "data/import/import.h"
+#include "data/picture/image.h"
+#include "formats/hdf5.h"
 
 static tazza_status configure(tazza_context *context, const char *device, int threads) {
     enum { CPU, REFERENCE };
@@ -70,8 +70,10 @@ bool tazza_feature_at(int index, tazza_feature *feature) {
     static const char images[] =
         "install libjpeg-dev and libpng-dev, and configure with -DTAZZA_IMAGES=ON";
     const tazza_feature features[] = {
-        {"LMDB databases", tz_lmdb_version(),
+        {"LMDB databases", tz_store_version(TZ_LMDB),
          "install liblmdb-dev, and configure with -DTAZZA_LMDB=ON"},
+        {"LevelDB databases", tz_store_version(TZ_LEVELDB),
+         "install libleveldb-dev, and configure with -DTAZZA_LEVELDB=ON"},
         {"HDF5 files", tz_hdf5_version(),
          "install libhdf5-dev, and configure with -DTAZZA_HDF5=ON"},
         {"JPEG images", tz_jpeg_version(), images},
@@ -88,6 +90,6 @@ const char *tazza_instruction_set_at(int index) {
     return tz_cpu_isa(index) ? tz_cpu_isa(index)->isa : NULL;
 }
 
-const char *tazza_caffe_layer_at(int index) {
-    return tz_caffe_layer_type(index);
+bool tazza_caffe_layer_at(int index, tazza_layer_type *type) {
+    return tz_caffe_describe_type(index, type);
 }

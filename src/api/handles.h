@@ -17,14 +17,22 @@ struct tazza_context {
     char description[96];
 };
 
+struct tazza_array {
+    tz_arena arena;
+    tz_tensor tensor;
+    tazza_placement placement;
+};
+
 struct tazza_model {
-    tz_arena arena, timing_arena;
+    tz_arena arena, timing_arena, request_arena;
     const tazza_context *context;
     tz_machine machine;
     tz_net net;
     bool training, has_weights, has_run;
-    tazza_tensor *given; // by input; no data where none is
-    tz_session session;  // opened by the first run after the outputs were chosen
+    tazza_weight_options weight_options;
+    tz_session_request request; // no net: the outputs have not been chosen
+    tazza_tensor *given;        // by input; no data where none is
+    tz_session session;         // opened by the first run after the outputs were chosen
 };
 
 // Each model and solver has workers of its own, so that different threads can use different ones.

@@ -4,6 +4,10 @@ const char *tazza_model_name(const tazza_model *model) {
     return model->net.name;
 }
 
+const char *tazza_model_problem(const tazza_model *model) {
+    return model->net.problem;
+}
+
 tazza_status tazza_model_check(const tazza_model *model) {
     return tz_net_check(&model->net);
 }

@@ -3,12 +3,15 @@
 
 #include "api/handles.h"
 #include "train/evaluate.h"
+#include "train/sinks.h"
 #include "train/timing.h"
 
 static tazza_status load(tazza_model *model, const char *path, const tazza_selection *selection) {
     const tz_caffe_options options = tz_options_of(&model->arena, selection);
     model->training = options.state.training;
     TZ_TRY(tz_caffe_read_net(path, &options, &model->net));
+    TZ_EACH (i, model->net.notes)
+        tz_note(&model->context->notes, "%s", model->net.notes.items[i]);
     model->given = TZ_NEW(&model->arena, tazza_tensor, model->net.inputs.count);
     TZ_TRY(tz_arena_status(&model->arena));
     return tz_context_machine(model->context, &model->machine);
@@ -34,32 +37,64 @@ void tazza_model_free(tazza_model *model) {
     tz_session_close(&model->session);
     tz_workers_free(model->machine.workers);
     tz_net_free(&model->net);
+    tz_arena_free(&model->request_arena);
     tz_arena_free(&model->timing_arena);
     tz_arena_free(&model->arena);
     free(model);
 }
 
+void tazza_model_set_weight_options(tazza_model *model, const tazza_weight_options *options) {
+    model->weight_options = *options;
+}
+
 tazza_status tazza_model_load_weights(tazza_model *model, const char *path) {
-    const tz_net *net = &model->net;
-    TZ_TRY(tz_caffe_read_weights(path, &net, 1));
+    tz_net *net = &model->net;
+    const int parameters = net->parameters.count;
+    const tazza_status status = tz_caffe_read_weights(
+        path, (tz_nets){&net, 1}, &model->weight_options, &model->context->notes);
+    if (net->parameters.count != parameters) { // what was compiled is then out of date
+        tz_session_close(&model->session);
+        model->has_run = false;
+    }
+    TZ_TRY(status);
     model->has_weights = true;
     model->has_run = false;
     return TAZZA_OK;
 }
 
-// What a Data layer does to its records, with a mean image reduced to its mean colour.
-static void copy_transform(const tz_source *source, tazza_image_options *image) {
-    image->scale = source->scale;
-    image->width = source->pad_width ? 0 : image->width;
-    const float *mean = source->mean.data;
-    const int64_t count = mean ? tz_count(&source->mean) : 0;
-    for (int c = 0; c < tz_min(image->channels, 3) && mean; c++) {
-        const int64_t area = tz_max(count / image->channels, 1);
-        double sum = 0;
-        for (int64_t i = 0; i < area; i++)
-            sum += mean[(c * area + i) % count];
-        image->mean[c] = (float)(sum / (double)area);
+// What a Data layer does to its records outside training.
+static void copy_transform(const tz_transform *t, const tazza_shape *record,
+                           tazza_image_options *image) {
+    image->scale = t->scale;
+    image->width = t->pad_width ? 0 : image->width;
+    if (t->crop[0] && record && record->dims[1] >= t->crop[0] && record->dims[2] >= t->crop[1]) {
+        image->height = (int)record->dims[1];
+        image->width = (int)record->dims[2];
+        image->crop_height = t->crop[0];
+        image->crop_width = t->crop[1];
     }
+    if (t->mean.data && t->mean.shape.rank > 1)
+        image->mean_image = (tazza_tensor){t->mean.shape, t->mean.data};
+    for (int c = 0; c < 3 && t->mean.data && t->mean.shape.rank == 1; c++)
+        image->mean[c] = tz_floats(&t->mean)[c % tz_count(&t->mean)];
+}
+
+static tazza_image_options image_options_of(const tz_net *net, const tz_net_input *about,
+                                            const int64_t *dims) {
+    tazza_image_options image = {(int)dims[1], (int)dims[2], (int)dims[3]};
+    if (about->transform)
+        copy_transform(about->transform,
+                       about->role == TZ_FROM_SOURCE ? &net->sources.items[about->source].record
+                                                     : NULL,
+                       &image);
+    // Such a net is made for any size, and these are the ones that Faster R-CNN uses.
+    TZ_EACH (i, net->inputs) {
+        if (net->inputs.items[i].is_image_size) {
+            image.short_side = 600;
+            image.long_side = 1000;
+        }
+    }
+    return image;
 }
 
 bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *input) {
@@ -69,13 +104,10 @@ bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *inpu
         if (!tz_input_is_named(about) || index-- != 0)
             continue;
         const tazza_shape *shape = &value->declared.shape;
-        *input = (tazza_input){value->name, *shape, about->role == TZ_FROM_SOURCE};
+        *input =
+            (tazza_input){value->name, *shape, about->role == TZ_FROM_SOURCE, about->is_image_size};
         if (shape->rank == 4)
-            input->image = (tazza_image_options){(int)shape->dims[1], (int)shape->dims[2],
-                                                 (int)shape->dims[3]};
-        if (shape->rank == 4 && input->from_database &&
-            model->net.sources.items[about->source].kind == TZ_RECORDS)
-            copy_transform(&model->net.sources.items[about->source], &input->image);
+            input->image = image_options_of(&model->net, about, shape->dims);
         return true;
     }
     return false;
@@ -103,29 +135,73 @@ tazza_status tazza_model_set_input(tazza_model *model, const char *name,
                       tz_speller_hint(&speller));
 }
 
-static tazza_status choose_outputs(tazza_model *model, tz_arena *arena, const char *const *names,
-                                   int count) {
-    tz_session_request request = {.net = &model->net, .with_loss = count == 0};
-    if (count == 0)
-        TZ_TRY(tz_natural_outputs(arena, &model->net, &request.blobs));
-    for (int i = 0; i < count; i++) {
-        const tz_blob *blob = NULL;
-        TZ_TRY(tz_net_find_blob(&model->net, names[i], &blob));
-        TZ_PUSH(arena, request.blobs, blob);
-    }
-    TZ_TRY(tz_arena_status(arena));
-    return tz_session_open(&model->session, &model->machine, &request);
+static tz_session_request *new_request(tazza_model *model) {
+    tz_session_close(&model->session);
+    tz_arena_free(&model->request_arena);
+    model->has_run = false;
+    model->request = (tz_session_request){.net = &model->net};
+    return &model->request;
+}
+
+// `status` is that of making the request.
+static tazza_status open_session(tazza_model *model, tazza_status status) {
+    status = status == TAZZA_OK ? tz_arena_status(&model->request_arena) : status;
+    status = status == TAZZA_OK ? tz_session_open(&model->session, &model->machine, &model->request)
+                                : status;
+    if (status != TAZZA_OK)
+        new_request(model)->net = NULL;
+    return status;
 }
 
 tazza_status tazza_model_choose_outputs(tazza_model *model, const char *const *names, int count) {
-    tz_session_close(&model->session);
-    model->has_run = false;
-    tz_arena arena = {0};
-    const tazza_status status = choose_outputs(model, &arena, names, count);
-    tz_arena_free(&arena);
-    if (status != TAZZA_OK)
-        tz_session_close(&model->session);
-    return status;
+    tz_session_request *request = new_request(model);
+    request->with_loss = count == 0;
+    tazza_status status =
+        count == 0 ? tz_natural_outputs(&model->request_arena, &model->net, &request->blobs)
+                   : TAZZA_OK;
+    for (int i = 0; i < count && status == TAZZA_OK; i++) {
+        const tz_blob *blob = NULL;
+        status = tz_net_find_blob(&model->net, names[i], &blob);
+        TZ_PUSH(&model->request_arena, request->blobs, blob);
+    }
+    return open_session(model, status);
+}
+
+// The blobs that can be had and that only the user's own code reads, or nothing does. None if the
+// net has any other kind of problem.
+static tz_blobs blobs_before_own_code(tz_arena *arena, const tz_net *net, const tz_layer **first) {
+    tz_blobs blobs = {0};
+    bool *wanted = TZ_NEW(arena, bool, net->blobs.count);
+    for (int n = 0; wanted && n < net->layers.count; n++) {
+        const tz_layer *layer = &net->layers.items[n];
+        if (net->problem || (layer->problem && !layer->runs_elsewhere))
+            return blobs;
+        *first = *first || !layer->problem ? *first : layer;
+        for (int i = 0; !layer->built && i < layer->bottoms.count; i++)
+            if (tz_map_get(&net->blob_index, layer->bottoms.items[i]) >= 0)
+                wanted[tz_map_get(&net->blob_index, layer->bottoms.items[i])] = true;
+    }
+    for (int b = 0; wanted && *first && b < net->blobs.count; b++) {
+        const tz_blob *blob = &net->blobs.items[b];
+        if (blob->value && blob->value->producer && (wanted[b] || !blob->consumed))
+            TZ_PUSH(arena, blobs, blob);
+    }
+    return blobs;
+}
+
+tazza_status tazza_model_choose_results(tazza_model *model) {
+    const tz_net *net = &model->net;
+    tz_session_request *request = new_request(model);
+    const tz_layer *own_code = NULL;
+    request->blobs = blobs_before_own_code(&model->request_arena, net, &own_code);
+    if (own_code && request->blobs.count)
+        tz_note(&model->context->notes, "%s; these are the blobs before it", own_code->problem);
+    const tz_blob *last = net->blobs.count ? &net->blobs.items[net->blobs.count - 1] : NULL;
+    if (last && last->value && last->consumed && tz_blob_is_detections(last) &&
+        tz_net_check(net) == TAZZA_OK)
+        TZ_PUSH(&model->request_arena, request->blobs, last);
+    return request->blobs.count ? open_session(model, TAZZA_OK)
+                                : tazza_model_choose_outputs(model, NULL, 0);
 }
 
 static tazza_status settle_weights(const tazza_model *model) {
@@ -151,7 +227,8 @@ static tazza_status settle_weights(const tazza_model *model) {
 
 static tazza_status prepare(tazza_model *model) {
     if (!model->session.executor)
-        TZ_TRY(tazza_model_choose_outputs(model, NULL, 0));
+        TZ_TRY(model->request.net ? open_session(model, TAZZA_OK)
+                                  : tazza_model_choose_outputs(model, NULL, 0));
     if (!model->has_run)
         TZ_TRY(settle_weights(model));
     model->has_run = false;
@@ -164,8 +241,13 @@ static tazza_status prepare(tazza_model *model) {
 tazza_status tazza_model_run(tazza_model *model) {
     TZ_TRY(prepare(model));
     TZ_TRY(tz_session_run(&model->session, NULL));
-    model->has_run = true;
-    return TAZZA_OK;
+    tz_sunk sunk = {0};
+    tazza_status status = tz_sinks_gather(&sunk, &model->session);
+    if (status == TAZZA_OK)
+        status = tz_sinks_write(&sunk, &model->session);
+    tz_arena_free(&sunk.arena);
+    model->has_run = status == TAZZA_OK;
+    return status;
 }
 
 bool tazza_model_output_at(const tazza_model *model, int index, tazza_score *output) {

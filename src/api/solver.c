@@ -43,9 +43,13 @@ static tazza_status check_fresh(const tazza_solver *solver) {
     return solver->spent ? TZ_INVALID("this solver has been used; load it again") : TAZZA_OK;
 }
 
+void tazza_solver_set_weight_options(tazza_solver *solver, const tazza_weight_options *options) {
+    solver->trainer.weight_options = *options;
+}
+
 tazza_status tazza_solver_load_weights(tazza_solver *solver, const char *path) {
     TZ_TRY(check_fresh(solver));
-    return tz_snapshot_load_weights(&solver->trainer, path);
+    return tz_snapshot_load_weights(&solver->trainer, path, &solver->trainer.weight_options);
 }
 
 tazza_status tazza_solver_resume(tazza_solver *solver, const char *state_path) {

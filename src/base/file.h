@@ -21,6 +21,9 @@ const char *tz_path_folder(tz_arena *arena, const char *path);
 // `path` as seen from `folder`, which an absolute path disregards.
 const char *tz_path_under(tz_arena *arena, const char *folder, const char *path);
 
+// A path that may have been typed on another system, with this one's separators. One that names
+// something as it is stays so.
+const char *tz_path_local(tz_arena *arena, const char *path);
 // A name beside `path` that no other process uses, for work that is not complete yet.
 const char *tz_path_temporary(tz_arena *arena, const char *path);
 
@@ -48,8 +51,5 @@ tazza_status tz_path_publish(const char *temporary, const char *path);
 
 // Removes a file or an empty folder, if it can.
 void tz_path_remove(const char *path);
-
-// Creates a folder and its missing parents, and checks that files can be made in it.
-tazza_status tz_folder_prepare(const char *path);
 
 #endif

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_SPELLED = 120 };
@@ -106,4 +107,13 @@ tz_names tz_split(tz_arena *arena, const char *text, char separator) {
         text += span + (text[span] != '\0');
     }
     return pieces;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void tz_sort_names(tz_names names) {
+    if (names.count)
+        qsort(names.items, (size_t)names.count, sizeof *names.items, compare_names);
 }

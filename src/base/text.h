@@ -34,6 +34,8 @@ typedef struct tz_message {
 
 void tz_message_add(tz_message *message, const char *format, ...) TZ_PRINTF(2, 3);
 
+// In the order of their bytes.
+void tz_sort_names(tz_names names);
 // Splits at each `separator`, dropping empty pieces and the spaces around the others.
 tz_names tz_split(tz_arena *arena, const char *text, char separator);
 

@@ -8,11 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/system.h"
 
 static const cli_flag device_flags[] = {
     {"device", "NAME", "cpu, or reference: slow and plain, for checking results (cpu)"},
-    {"threads", "N", "how many (all the cores that the process may use)"},
+    CLI_THREADS_FLAG,
     {"precision", "NAME", "of the arithmetic (fp32)"},
     {"gpu", "IDS", "as in Caffe; an error, since this version runs on CPUs only"},
     {0},
@@ -41,6 +42,14 @@ static tazza_status find_flag(cli_arguments *a, const char *name, const cli_flag
     return CLI_MISUSE(a, "unknown flag '--%s'%s", name, tz_speller_hint(&speller));
 }
 
+// A word may be a path from a script that was written on Windows.
+static const char *as_path(cli_arguments *a, const char *word) {
+    const char *local = tz_path_local(&a->arena, word);
+    return local != word && tz_path_probe(tz_path_folder(&a->arena, local), NULL) == TZ_PATH_FOLDER
+               ? local
+               : word;
+}
+
 // Takes the flag in `words[*at]`, and its value if that is the next word.
 static tazza_status take_flag(cli_arguments *a, int count, char **words, int *at,
                               const cli_flag **flag) {
@@ -54,7 +63,7 @@ static tazza_status take_flag(cli_arguments *a, int count, char **words, int *at
             return CLI_MISUSE(a, "--%s needs a value: %s", (*flag)->name, (*flag)->value);
         value = words[++*at];
     }
-    TZ_PUSH(&a->arena, a->flags, (cli_given){(*flag)->name, value});
+    TZ_PUSH(&a->arena, a->flags, (cli_given){(*flag)->name, as_path(a, value)});
     return TAZZA_OK;
 }
 
@@ -73,7 +82,7 @@ tazza_status cli_parse(cli_arguments *a, int count, char **words) {
         } else if (a->words.count == a->command->most_words) {
             return CLI_MISUSE(a, "unexpected argument '%s'", word);
         } else {
-            TZ_PUSH(&a->arena, a->words, word);
+            TZ_PUSH(&a->arena, a->words, as_path(a, word));
             flag = NULL;
         }
     }
@@ -85,7 +94,7 @@ void cli_print_help(const cli_command *command) {
            command->usage, command->summary, command->details);
     for (int t = 0; t < FLAG_TABLES; t++) {
         for (const cli_flag *flag = table_at(command, t); flag && flag->name; flag++)
-            printf("  --%s %-*s %s\n", flag->name, 22 - (int)strlen(flag->name),
+            printf("  --%s %-*s %s\n", flag->name, 23 - (int)strlen(flag->name),
                    flag->value ? flag->value : "", flag->help);
     }
 }

@@ -10,6 +10,10 @@ typedef struct cli_flag {
     const char *help;
 } cli_flag;
 
+// clang-format off
+#define CLI_THREADS_FLAG {"threads", "N", "how many (all the cores that the process may use)"}
+// clang-format on
+
 typedef struct cli_given {
     const char *name, *value;
 } cli_given;

@@ -7,12 +7,14 @@
 #include "cli/arguments.h"
 
 extern const cli_command cli_train, cli_test, cli_time, cli_run, cli_inspect, cli_data_import,
-    cli_doctor;
+    cli_data_mean, cli_data_info, cli_doctor;
 
 // clang-format off
 #define CLI_SELECTION_FLAGS                                                                        \
     {"level", "N", "the net's level, for layers with rules (0)"},                                  \
     {"stage", "A,B", "the net's stages, likewise"}
+#define CLI_RESHAPE_FLAG                                                                           \
+    {"reshape_weights", NULL, "load blobs that have the right numbers in another shape"}
 // clang-format on
 
 // From the flags that choose a device. Its notes go to the log.
@@ -24,9 +26,12 @@ tazza_status cli_read_selection(cli_arguments *arguments, tazza_selection *selec
 // The files of --weights, which may be listed with commas.
 tz_names cli_weights(cli_arguments *arguments);
 
+// From --skip_mismatched and --reshape_weights.
+tazza_weight_options cli_weight_options(const cli_arguments *arguments);
+
 // Loads the model and the weights, given as words or as --model and --weights, and hands it to
 // `use`.
-typedef tazza_status cli_model_user(cli_arguments *arguments, const tazza_context *context,
+typedef tazza_status cli_model_user(cli_arguments *arguments, tazza_context *context,
                                     tazza_model *model);
 tazza_status cli_with_model(cli_arguments *arguments, bool training_by_default,
                             cli_model_user *use);

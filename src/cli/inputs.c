@@ -1,6 +1,5 @@
 #include "cli/inputs.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -13,52 +12,37 @@ cli_binding cli_split_binding(tz_arena *arena, const char *text) {
     return (cli_binding){tz_arena_text(arena, text, (size_t)(equals - text)), equals + 1};
 }
 
-// WIDTHxHEIGHT, one number for both, xHEIGHT to keep the proportions, or "own".
-static tazza_status read_size(cli_arguments *arguments, const char *text, cli_inputs *inputs) {
-    enum { LONGEST_SIDE = 1 << 20 };
-    inputs->has_size = true;
-    if (tz_same_ignoring_case(text, "own"))
-        return TAZZA_OK;
-    char *end = NULL;
-    const long width = strtol(text, &end, 10);
-    const bool proportional = end == text;
-    const long height = *end == 'x' || *end == 'X' ? strtol(end + 1, &end, 10) : width;
-    if (*end || width < !proportional || height < 1 || width > LONGEST_SIDE ||
-        height > LONGEST_SIDE)
-        return CLI_MISUSE(
-            arguments, "--size must be WIDTHxHEIGHT, xHEIGHT, one side, or 'own', not '%s'", text);
-    inputs->image.width = (int)width;
-    inputs->image.height = (int)height;
-    return TAZZA_OK;
+bool cli_is_picture_name(const char *path) {
+    return tz_ends_with(path, ".png") || tz_ends_with(path, ".jpg") || tz_ends_with(path, ".jpeg");
 }
 
-static tazza_status read_image_flags(cli_arguments *arguments, cli_inputs *inputs) {
-    const char *size = cli_text(arguments, "size", NULL),
-               *scale = cli_text(arguments, "scale", NULL);
-    const tz_names means = tz_split(&arguments->arena, cli_text(arguments, "mean", ""), ',');
-    inputs->image.rgb = cli_switch(arguments, "rgb");
-    inputs->has_image_flags = size || scale || means.count || inputs->image.rgb;
-    inputs->means = means.count;
-    if (size)
-        TZ_TRY(read_size(arguments, size, inputs));
-    if (scale)
-        TZ_TRY(cli_number(arguments, "scale", scale, &inputs->image.scale));
-    if (scale && inputs->image.scale == 0)
-        return CLI_MISUSE(arguments, "--scale cannot be 0");
-    if (means.count == 2 || means.count > 3)
-        return CLI_MISUSE(arguments, "--mean takes one number, or three with commas between");
-    for (int c = 0; c < 3 && means.count; c++)
-        TZ_TRY(cli_number(arguments, "mean", means.items[c % means.count], &inputs->image.mean[c]));
-    return TAZZA_OK;
+static tazza_status add_files(tz_arena *arena, tazza_context *context, cli_inputs *inputs,
+                              cli_binding given) {
+    given.path = tz_path_local(arena, given.path);
+    if (tz_path_probe(given.path, NULL) != TZ_PATH_FOLDER && !tz_ends_with(given.path, ".txt") &&
+        !tz_ends_with(given.path, ".lst")) {
+        TZ_PUSH(arena, inputs->files, given);
+        return TAZZA_OK;
+    }
+    tazza_names *names = NULL;
+    TZ_TRY(tazza_names_list_pictures(&names, context, given.path));
+    for (int i = 0; tazza_name_at(names, i); i++)
+        TZ_PUSH(arena, inputs->files,
+                (cli_binding){given.blob, tz_arena_format(arena, "%s", tazza_name_at(names, i))});
+    tazza_names_free(names);
+    return tz_arena_status(arena);
 }
 
 // A file without a blob goes where the file before it went, or to the first input.
-tazza_status cli_read_inputs(cli_arguments *arguments, tazza_model *model, cli_inputs *inputs) {
-    *inputs = (cli_inputs){.model = model, .one_blob = true};
+tazza_status cli_read_inputs(cli_arguments *arguments, tazza_context *context, tazza_model *model,
+                             cli_inputs *inputs) {
+    inputs->model = model;
+    inputs->one_blob = true;
     tazza_input first;
-    if (!tazza_model_input_at(model, 0, &first))
-        return tazza_model_check(model);
     const tz_names given = cli_all(arguments, "input");
+    if (!tazza_model_input_at(model, 0, &first))
+        return given.count ? tazza_model_set_input(model, NULL, &(tazza_tensor){0})
+                           : TAZZA_OK; // for its error
     if (given.count == 0 && !first.from_database)
         return CLI_MISUSE(arguments, "--input is needed, for '%s' of %s", first.name,
                           cli_shape(&arguments->arena, &first.shape));
@@ -67,12 +51,12 @@ tazza_status cli_read_inputs(cli_arguments *arguments, tazza_model *model, cli_i
         cli_binding file = cli_split_binding(&arguments->arena, given.items[i]);
         inputs->one_blob &= i == 0 || !file.blob || strcmp(file.blob, blob) == 0;
         blob = file.blob = file.blob ? file.blob : blob;
-        TZ_PUSH(&arguments->arena, inputs->files, file);
+        TZ_TRY(add_files(&arguments->arena, context, inputs, file));
     }
-    TZ_TRY(read_image_flags(arguments, inputs));
-    if (inputs->has_image_flags && given.count == 0)
-        return CLI_MISUSE(arguments,
-                          "--size, --mean, --scale and --rgb are for pictures given to --input");
+    TZ_TRY(cli_read_picture_flags(arguments, &inputs->flags));
+    if (inputs->flags.first && given.count == 0)
+        return CLI_MISUSE(arguments, "flags such as --%s are for pictures given to --input",
+                          inputs->flags.first);
     return TAZZA_OK;
 }
 
@@ -83,40 +67,23 @@ static tazza_status find_input(tazza_model *model, const char *blob, tazza_input
     return tazza_model_set_input(model, blob, &(tazza_tensor){0}); // for its error
 }
 
-// The model's own way with pictures, under whatever the flags say.
-static tazza_image_options image_options(const cli_inputs *inputs, tazza_image_options options) {
-    const tazza_image_options *flags = &inputs->image;
-    if (inputs->has_size) {
-        options.height = flags->height;
-        options.width = flags->width;
-    }
-    if (inputs->means)
-        memcpy(options.mean, flags->mean, sizeof options.mean);
-    options.scale = flags->scale != 0 ? flags->scale : options.scale;
-    options.rgb = flags->rgb;
-    return options;
-}
-
-static tazza_status read_file(cli_inputs *inputs, const char *path, const tazza_input *input,
-                              tz_arena *arena, tazza_array **array) {
-    const tazza_image_options options = image_options(inputs, input->image);
-    TZ_TRY(tazza_array_read(array, path, &options));
-    int height = 0, width = 0;
-    if (!tazza_array_image_size(*array, &height, &width))
-        return inputs->has_image_flags
-                   ? TZ_INVALID(
-                         "--size, --mean, --scale and --rgb are for pictures, and '%s' is an array",
-                         path)
-                   : TAZZA_OK;
-    if (inputs->means == 3 && options.channels == 1)
+static tazza_status read_file(cli_inputs *inputs, const char *path, tz_arena *arena,
+                              tazza_array **array, cli_fed *fed) {
+    const cli_picture_flags *flags = &inputs->flags;
+    TZ_TRY(tazza_array_read(array, path, &fed->options));
+    const tazza_placement *p = &fed->placement;
+    fed->is_picture = tazza_array_placement(*array, &fed->placement);
+    if (!fed->is_picture && flags->first && inputs->one_blob)
+        return TZ_INVALID("flags such as --%s are for pictures, and '%s' is an array", flags->first,
+                          path);
+    if (fed->is_picture && flags->means == 3 && fed->options.channels == 1)
         return TZ_INVALID("--mean has three numbers, but the input has one channel");
-    const tazza_shape resized = tazza_array_tensor(*array).shape;
-    if (!inputs->has_size && !inputs->noted_resizing &&
-        (height != resized.dims[2] || width != resized.dims[3])) {
+    if (fed->is_picture && !flags->has_size && !inputs->noted_resizing &&
+        (p->scale_x != 1 || p->scale_y != 1)) {
         cli_note(tz_arena_format(
             arena,
-            "pictures are resized to fit the model, '%s' to %dx%d; --size chooses another size",
-            path, (int)resized.dims[3], (int)resized.dims[2]));
+            "pictures are resized to fit the model, '%s' to %.0fx%.0f; --size chooses another size",
+            path, (double)p->scale_x * p->width, (double)p->scale_y * p->height));
         inputs->noted_resizing = true;
     }
     return TAZZA_OK;
@@ -151,10 +118,11 @@ static tazza_status add_to_batch(batch *b, const char *path, tazza_tensor tensor
 }
 
 static tazza_status feed_blob(cli_inputs *inputs, const cli_binding *files, int count,
-                              tz_arena *arena) {
+                              tz_arena *arena, cli_fed *fed) {
     const char *blob = files[0].blob;
     tazza_input input = {0};
     TZ_TRY(find_input(inputs->model, blob, &input));
+    cli_fed own = {fed->path, .options = cli_picture_options(&inputs->flags, input.image)};
     batch b = {0};
     for (int i = 0; i < count; i++)
         b.files += strcmp(files[i].blob, blob) == 0;
@@ -162,7 +130,7 @@ static tazza_status feed_blob(cli_inputs *inputs, const cli_binding *files, int 
         if (strcmp(files[i].blob, blob) != 0)
             continue;
         tazza_array *array = NULL;
-        tazza_status status = read_file(inputs, files[i].path, &input, arena, &array);
+        tazza_status status = read_file(inputs, files[i].path, arena, &array, &own);
         if (status == TAZZA_OK)
             status =
                 add_to_batch(&b, files[i].path, tazza_array_tensor(array), input.shape.rank, arena);
@@ -170,17 +138,54 @@ static tazza_status feed_blob(cli_inputs *inputs, const cli_binding *files, int 
         TZ_TRY(status);
     }
     b.each.dims[0] *= b.files;
+    inputs->fed_a_picture |= own.is_picture;
+    if (b.each.rank == 4 && fed->samples == 0) {
+        own.is_picture &= b.files == 1;
+        *fed = (cli_fed){own.is_picture ? files[0].path : fed->path,
+                         b.each.dims[0],
+                         b.each.dims[2],
+                         b.each.dims[3],
+                         own.is_picture,
+                         own.placement,
+                         own.options};
+    }
     return tazza_model_set_input(inputs->model, blob, &(tazza_tensor){b.each, b.values});
 }
 
-tazza_status cli_feed(cli_inputs *inputs, int first, int count, tz_arena *arena) {
-    for (int i = 0; i < count; i++) {
-        const cli_binding *files = inputs->files.items + first;
-        bool seen = false;
-        for (int j = 0; j < i && !seen; j++)
-            seen = strcmp(files[j].blob, files[i].blob) == 0;
-        if (!seen)
-            TZ_TRY(feed_blob(inputs, files + i, count - i, arena));
-    }
+static bool is_among(const cli_binding *files, int count, const char *blob) {
+    for (int i = 0; i < count; i++)
+        if (strcmp(files[i].blob, blob) == 0)
+            return true;
+    return false;
+}
+
+// Some nets have a scale for the height and another for the width.
+static tazza_status feed_image_size(const cli_inputs *inputs, const tazza_input *input,
+                                    tz_arena *arena, const cli_fed *fed) {
+    const float known[] = {(float)fed->height, (float)fed->width,
+                           fed->is_picture ? fed->placement.scale_y : 1,
+                           fed->is_picture ? fed->placement.scale_x : 1};
+    const int64_t count = tazza_shape_count(&input->shape);
+    float *values = TZ_NEW(arena, float, count);
+    for (int64_t i = 0; values && i < count; i++)
+        values[i] = known[i < 2 ? i : 2 + i % 2];
+    return values ? tazza_model_set_input(inputs->model, input->name,
+                                          &(tazza_tensor){input->shape, values})
+                  : TAZZA_ERROR_MEMORY;
+}
+
+tazza_status cli_feed(cli_inputs *inputs, int first, int count, tz_arena *arena, cli_fed *fed) {
+    const cli_binding *files = count ? inputs->files.items + first : NULL;
+    *fed = (cli_fed){count == 1 ? files->path : NULL};
+    for (int i = 0; i < count; i++)
+        if (!is_among(files, i, files[i].blob))
+            TZ_TRY(feed_blob(inputs, files + i, count - i, arena, fed));
+    if (inputs->flags.first && !inputs->fed_a_picture)
+        return TZ_INVALID("flags such as --%s are for pictures, and the inputs are arrays",
+                          inputs->flags.first);
+    tazza_input input;
+    for (int i = 0; fed->samples && tazza_model_input_at(inputs->model, i, &input); i++)
+        if (input.is_image_size && !is_among(files, count, input.name))
+            TZ_TRY(feed_image_size(inputs, &input, arena, fed));
     return TAZZA_OK;
 }

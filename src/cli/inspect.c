@@ -14,8 +14,24 @@ static const char *amount(tz_arena *arena, double value) {
     return value > 0 ? tz_arena_format(arena, "%.3g%s", value, prefixes[prefix]) : "-";
 }
 
-static tazza_status inspect(cli_arguments *arguments, const tazza_context *context,
-                            tazza_model *model) {
+// The library's own message is cut short when there are many.
+static tazza_status list_problems(const tazza_model *model) {
+    int count = tazza_model_problem(model) != NULL;
+    if (count)
+        fprintf(stderr, "%s\n", tazza_model_problem(model));
+    tazza_layer layer;
+    for (int i = 0; tazza_model_layer_at(model, i, &layer); i++) {
+        if (layer.problem)
+            fprintf(stderr, "%s\n", layer.problem);
+        count += layer.problem != NULL;
+    }
+    return count ? TZ_UNSUPPORTED("the net has %d problem%s; 'tazza run --show BLOB' gives any "
+                                  "blob that comes before %s",
+                                  count, count > 1 ? "s" : "", count > 1 ? "them" : "it")
+                 : TAZZA_OK;
+}
+
+static tazza_status inspect(cli_arguments *arguments, tazza_context *context, tazza_model *model) {
     (void)context;
     tz_arena *arena = &arguments->arena;
     const bool has_weights = arguments->words.count > 1;
@@ -37,7 +53,10 @@ static tazza_status inspect(cli_arguments *arguments, const tazza_context *conte
             printf("%s\n", layer.problem ? "cannot be built" : "?");
             continue;
         }
-        printf("%-20s %10s %8s%s\n", cli_shape(arena, &layer.shape),
+        printf("%-20s %10s %8s%s\n",
+               layer.top || layer.shape.rank || strstr(layer.type, "Loss")
+                   ? cli_shape(arena, &layer.shape)
+                   : "-",
                amount(arena, (double)layer.parameters), amount(arena, layer.flops),
                has_weights && !layer.loaded ? "  not in the weights" : "");
         parameters += layer.parameters;
@@ -47,7 +66,7 @@ static tazza_status inspect(cli_arguments *arguments, const tazza_context *conte
            parameters, (double)parameters * sizeof(float) / (1 << 20),
            flops > 0 ? amount(arena, flops) : "no");
     fflush(stdout);
-    return tazza_model_check(model);
+    return list_problems(model);
 }
 
 static tazza_status run(cli_arguments *arguments) {
@@ -56,6 +75,7 @@ static tazza_status run(cli_arguments *arguments) {
 
 static const cli_flag flags[] = {
     {"phase", "NAME", "TRAIN or TEST (TEST)"},
+    CLI_RESHAPE_FLAG,
     CLI_SELECTION_FLAGS,
     {0},
 };

@@ -74,6 +74,22 @@ const char *cli_duration(tz_arena *arena, double seconds) {
     return tz_arena_format(arena, "%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+static bool on_records(void *user, int64_t done, int64_t total) {
+    static const double SECONDS_BETWEEN_LINES = 10;
+    cli_progress *progress = user;
+    cli_progress_show(progress, done, tz_max(total, done), 1, "");
+    if (!cli_on_terminal() && tz_seconds() - progress->started > SECONDS_BETWEEN_LINES) {
+        CLI_LOG("Processed %" PRId64 " records.", done);
+        progress->started = tz_seconds();
+    }
+    return !tz_signal_take(TZ_SIGNAL_INTERRUPT) && !tz_signal_take(TZ_SIGNAL_TERMINATE);
+}
+
+tazza_progress cli_follow_records(cli_progress *progress) {
+    tz_signals_watch();
+    return (tazza_progress){on_records, progress};
+}
+
 void cli_progress_show(cli_progress *progress, int64_t done, int64_t total, int64_t samples,
                        const char *detail) {
     static const double REDRAW_SECONDS = 0.1;

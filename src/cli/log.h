@@ -31,6 +31,9 @@ void cli_progress_show(cli_progress *progress, int64_t done, int64_t total, int6
                        const char *detail);
 void cli_progress_clear(void);
 
+// For work on a database: a bar on a terminal, and otherwise a line now and then. Ctrl-C stops it.
+tazza_progress cli_follow_records(cli_progress *progress);
+
 // "64x1x28x28", or "scalar".
 const char *cli_shape(tz_arena *arena, const tazza_shape *shape);
 

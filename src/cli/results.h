@@ -1,19 +1,26 @@
-// A net's outputs, printed for a person to read.
+// A net's outputs, printed for a person to read or as JSON.
 #ifndef TAZZA_CLI_RESULTS_H
 #define TAZZA_CLI_RESULTS_H
 
-#include <tazza/tazza.h>
+#include "cli/inputs.h"
 
-#include "base/text.h"
+// Starts zeroed, but for the choices. `labels` is borrowed.
+typedef struct cli_printer {
+    const tazza_names *labels; // may be NULL
+    int top;
+    float threshold;
+    bool json;
+    int printed;
+    bool noted_labels;
+} cli_printer;
 
-// One class name on each line. Blank lines are skipped.
-tazza_status cli_read_labels(tz_arena *arena, const char *path, tz_names *labels);
+// `source` names what was fed, and may be NULL. `sample` is -1 if there is only one.
+tazza_status cli_print_transcript(cli_printer *printer, const char *source, const char *output,
+                                  int64_t sample, const int *symbols, int count);
 
-void cli_print_transcript(const char *title, const int *symbols, int count, tz_names labels);
-
-// Decoded text, the best classes of each sample if the output looks like class scores, or else its
-// values or a summary. `source` names what was fed, and may be NULL.
-tazza_status cli_print_result(const tazza_score *output, const char *source, tz_names labels,
-                              int top);
+// Decoded text, boxes, the best classes of each sample if the output looks like class scores, or
+// else its values or a summary.
+tazza_status cli_print_result(cli_printer *printer, const tazza_score *output, const cli_fed *fed);
+void cli_print_end(const cli_printer *printer);
 
 #endif

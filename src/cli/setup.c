@@ -39,6 +39,11 @@ tz_names cli_weights(cli_arguments *arguments) {
     return tz_split(&arguments->arena, given, one_file ? '\0' : ',');
 }
 
+tazza_weight_options cli_weight_options(const cli_arguments *arguments) {
+    return (tazza_weight_options){cli_switch(arguments, "skip_mismatched"),
+                                  cli_switch(arguments, "reshape_weights")};
+}
+
 static tazza_status load_model(cli_arguments *arguments, tazza_context *context, bool training,
                                tazza_model **model) {
     const tz_names *words = &arguments->words;
@@ -50,6 +55,8 @@ static tazza_status load_model(cli_arguments *arguments, tazza_context *context,
     tazza_selection selection = {.training = training};
     TZ_TRY(cli_read_selection(arguments, &selection));
     TZ_TRY(tazza_model_load(model, context, path ? path : words->items[0], &selection));
+    const tazza_weight_options options = cli_weight_options(arguments);
+    tazza_model_set_weight_options(*model, &options);
     tz_names weights = cli_weights(arguments);
     if (words->count > 1)
         TZ_PUSH(&arguments->arena, weights, words->items[1]);

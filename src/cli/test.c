@@ -25,8 +25,7 @@ static tazza_action on_event(void *user, const tazza_event *event) {
     return TAZZA_CONTINUE;
 }
 
-static tazza_status test(cli_arguments *arguments, const tazza_context *context,
-                         tazza_model *model) {
+static tazza_status test(cli_arguments *arguments, tazza_context *context, tazza_model *model) {
     int batches = 50;
     TZ_TRY(cli_integer(arguments, "iterations", 1, &batches));
     if (cli_weights(arguments).count == 0 && arguments->words.count < 2)
@@ -51,6 +50,7 @@ static const cli_flag flags[] = {
     {"model", "FILE", "the net's prototxt"},
     {"weights", "FILE", "its caffemodel"},
     {"iterations", "N", "how many batches (50)"},
+    CLI_RESHAPE_FLAG,
     CLI_SELECTION_FLAGS,
     {0},
 };

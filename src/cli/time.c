@@ -48,7 +48,7 @@ static void print_table(const tazza_timing *timing, double total, bool all) {
                timing->peak_flops / 1e9);
 }
 
-static tazza_status time_model(cli_arguments *arguments, const tazza_context *context,
+static tazza_status time_model(cli_arguments *arguments, tazza_context *context,
                                tazza_model *model) {
     int iterations = 0;
     TZ_TRY(cli_integer(arguments, "iterations", 1, &iterations));

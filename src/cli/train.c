@@ -35,6 +35,10 @@ static void log_step(monitor *m, const tazza_event *event) {
     m->last_displayed = event->iteration;
 }
 
+static const char *format_of(const char *path) {
+    return tz_ends_with(path, ".h5") ? "HDF5" : "binary proto";
+}
+
 // The lines that Caffe writes, which its own tools and DIGITS parse.
 static void log_event(monitor *m, const tazza_event *event) {
     switch (event->kind) {
@@ -60,8 +64,9 @@ static void log_event(monitor *m, const tazza_event *event) {
         log_scores(event, "Test");
         break;
     case TAZZA_EVENT_SNAPSHOT:
-        CLI_LOG("Snapshotting to binary proto file %s", event->weights_path);
-        CLI_LOG("Snapshotting solver state to binary proto file %s", event->state_path);
+        CLI_LOG("Snapshotting to %s file %s", format_of(event->weights_path), event->weights_path);
+        CLI_LOG("Snapshotting solver state to %s file %s", format_of(event->state_path),
+                event->state_path);
         break;
     case TAZZA_EVENT_END:
         CLI_LOG(event->stopped ? "Optimization stopped early." : "Optimization Done.");
@@ -151,6 +156,9 @@ static tazza_status train(cli_arguments *arguments, tazza_context *context, tazz
     TZ_TRY(tazza_solver_load(solver, context, path, &selection));
     cli_start_log();
     CLI_LOG("Training on %s", tazza_context_describe(context));
+    tazza_weight_options options = cli_weight_options(arguments);
+    options.report_unused = true;
+    tazza_solver_set_weight_options(*solver, &options);
     TZ_EACH (i, weights) {
         CLI_LOG("Finetuning from %s", weights.items[i]);
         TZ_TRY(tazza_solver_load_weights(*solver, weights.items[i]));
@@ -175,6 +183,8 @@ static tazza_status run(cli_arguments *arguments) {
 static const cli_flag flags[] = {
     {"solver", "FILE", "the solver's prototxt"},
     {"weights", "A,B", "one or more caffemodels to fine-tune from"},
+    {"skip_mismatched", NULL, "start the layers afresh whose weights do not fit"},
+    CLI_RESHAPE_FLAG,
     {"snapshot", "FILE", "a solverstate to resume from"},
     {"sigint_effect", "NAME", "of Ctrl-C: stop, snapshot or none (stop)"},
     {"sighup_effect", "NAME", "of a hang-up, likewise (snapshot)"},

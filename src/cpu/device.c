@@ -13,6 +13,7 @@
 #include "ops/gemm.h"
 #include "ops/pool.h"
 #include "ops/shape.h"
+#include "ops/slice.h"
 #include "ops/softmax.h"
 #include "ops/transpose.h"
 #include "ops/unary.h"
@@ -40,6 +41,7 @@ typedef struct entry {
 static const entry kernels[] = {
     {&tz_op_conv, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
     {&tz_op_conv_grad_input, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_conv_transpose, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
     {&tz_op_conv_grad_weight, tz_bind_conv, CHANNELS_LAST, TWO, 0, false},
     {&tz_op_gemm, tz_bind_gemm, PLAIN, 0, 0, true},
     {&tz_op_max_pool, tz_bind_pool, CHANNELS_LAST, FIRST, TWO, true},
@@ -54,15 +56,20 @@ static const entry kernels[] = {
     {&tz_op_sigmoid, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_sigmoid_grad, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_times, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_plus, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_to_float, NULL, EITHER, ALL, ALL, false},
     {&tz_op_max, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_max_grad, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_add, tz_bind_broadcast, EITHER, ALL, ALL, false},
     {&tz_op_mul, tz_bind_broadcast, EITHER, ALL, ALL, false},
+    {&tz_op_prelu, tz_bind_broadcast, EITHER, ALL, ALL, false},
     {&tz_op_sum_to, tz_bind_broadcast, EITHER, ALL, ALL, false},
     {&tz_op_dropout, tz_bind_dropout, EITHER, FIRST, FIRST, false},
     {&tz_op_stop_gradient, NULL, EITHER, FIRST, FIRST, false},
     {&tz_op_concat, tz_bind_concat, EITHER, ALL, ALL, false},
     {&tz_op_split, tz_bind_concat, EITHER, ALL, ALL, false},
+    {&tz_op_slice, NULL, EITHER, FIRST, FIRST, false},
+    {&tz_op_slice_grad, NULL, EITHER, FIRST, FIRST, false},
     {&tz_op_relayout, tz_bind_transpose, PLAIN, 0, 0, false},
     {&tz_op_transpose, tz_bind_transpose, EITHER, FIRST, 0, false},
     {&tz_op_sequence_mask, tz_bind_mask, EITHER, FIRST, FIRST, false},
@@ -76,7 +83,7 @@ static const entry kernels[] = {
     {&tz_op_softmax_cross_entropy, NULL, BY_AXIS, TWO, 0, false},
     {&tz_op_softmax_cross_entropy_grad, tz_bind_loss_grad, BY_AXIS, TZ_OPERAND(1), FIRST, false},
     {&tz_op_accumulate, tz_bind_map, PLAIN, 0, 0, false},
-    {&tz_op_sgd, tz_bind_sgd, PLAIN, 0, 0, false},
+    {&tz_op_update, tz_bind_update, PLAIN, 0, 0, false},
     {&tz_op_norm, tz_bind_norm, PLAIN, 0, 0, false},
 };
 

@@ -14,6 +14,7 @@ static tz_map_function function_of(const tz_op *op) {
         {&tz_op_sigmoid, TZ_MAP_SIGMOID}, {&tz_op_sigmoid_grad, TZ_MAP_SIGMOID_GRAD},
         {&tz_op_max, TZ_MAP_MAX},         {&tz_op_max_grad, TZ_MAP_IF_GREATER},
         {&tz_op_mul, TZ_MAP_MUL},         {&tz_op_times, TZ_MAP_MUL},
+        {&tz_op_prelu, TZ_MAP_PRELU},
     };
     for (int i = 0; i < TZ_COUNT(functions); i++)
         if (functions[i].op == op)
@@ -30,7 +31,7 @@ static void map_part(const void *argument, int part, int parts) {
                       .b = op->inputs > 1 ? call->inputs[1]->data : NULL,
                       .c = op->inputs > 2 ? call->inputs[2]->data : NULL,
                       .result = (op->outputs ? call->outputs[0] : call->inputs[0])->data};
-    if (op == &tz_op_times) {
+    if (op == &tz_op_times || op == &tz_op_plus) {
         job.b = call->attributes;
         job.b_is_scalar = true;
     }

@@ -7,7 +7,7 @@
 
 static void gather_part(const void *job, int part, int parts) {
     const tz_call *call = job;
-    const int64_t width = call->inputs[0]->shape.dims[1];
+    const int64_t width = tz_row_size(call->inputs[0]);
     const float *indices = call->inputs[1]->data;
     const tz_range rows = tz_share(tz_count(call->inputs[1]), part, parts);
     for (int64_t row = rows.begin; row < rows.end; row++)
@@ -25,7 +25,7 @@ static tazza_status run_gather(const tz_call *call) {
 static void scatter_part(const void *job, int part, int parts) {
     const tz_call *call = job;
     const tz_routines *routines = call->state;
-    const int64_t width = call->outputs[0]->shape.dims[1];
+    const int64_t width = tz_row_size(call->outputs[0]);
     const tz_range own = tz_share(call->outputs[0]->shape.dims[0], part, parts);
     float *table = call->outputs[0]->data;
     memset(table + own.begin * width, 0, (size_t)((own.end - own.begin) * width) * sizeof(float));
@@ -54,8 +54,7 @@ static void mask_part(const void *job, int part, int parts) {
     const tz_call *call = job;
     const tz_sequence_attributes *mask = call->attributes;
     const tz_tensor *x = call->inputs[0];
-    const tz_around time = tz_memory_around(x, mask->time_axis),
-                    batch = tz_memory_around(x, mask->batch_axis);
+    const tz_around time = tz_memory_around(x, mask->time_axis), batch = tz_samples_of(mask, x);
     const bool together = batch.inner >= time.size * time.inner;
     const int64_t size = together ? time.size * time.inner : batch.inner;
     const tz_range stretches = tz_share(tz_count(x) / size, part, parts);

@@ -137,6 +137,7 @@ typedef enum {
     TZ_MAP_ADD,        // a + b
     TZ_MAP_MUL,        // a b
     TZ_MAP_MAX,        // of a and b
+    TZ_MAP_PRELU,      // a > 0 ? a : a b
     TZ_MAP_IF_GREATER, // b > c ? a : 0
     TZ_MAP_UNLESS_GREATER,
     TZ_MAP_TANH,      // of a
@@ -204,9 +205,9 @@ typedef double tz_ctc_routine(const tz_ctc_sample *sample);
 typedef double tz_softmax_routine(const float *x, float *y, int64_t count);
 typedef void tz_softmax_grad_routine(const float *dy, const float *y, float *dx, int64_t count);
 
-// The step's rate and clipping are already inside `rule`'s two scales.
-typedef void tz_sgd_routine(const tz_sgd_attributes *rule, float *weights, float *history,
-                            const float *gradient, int64_t count);
+// `now` is from tz_update_now.
+typedef void tz_update_routine(const tz_update_attributes *now, float *weights, float *history,
+                               float *second, const float *gradient, tz_range range);
 
 // Multiplies and adds as fast as the core can, and returns how many operations that came to.
 typedef double tz_exercise_routine(int64_t rounds);
@@ -215,7 +216,7 @@ typedef double tz_exercise_routine(int64_t rounds);
 #define TZ_ROUTINES(X)                                                                             \
     X(product) X(depthwise) X(depthwise_taps) X(finish) X(transpose) X(copy_rows)                  \
     X(winograd_spread) X(winograd_evaluate) X(winograd_interpolate) X(pool)              \
-    X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(sgd) X(cell) X(cell_grad)     \
+    X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(update) X(cell) X(cell_grad)     \
     X(ctc) X(edge_product) X(exercise)
 // clang-format on
 

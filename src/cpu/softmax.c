@@ -66,6 +66,7 @@ static tazza_status run_loss_grad(const tz_call *call) {
 
 void tz_bind_loss_grad(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     const tz_classify_attributes *attributes = binding->call->attributes;
-    if (tz_memory_around(binding->call->inputs[1], attributes->axis).inner == 1)
+    if (tz_memory_around(binding->call->inputs[1], attributes->axis).inner == 1 &&
+        attributes->smoothing == 0)
         *kernel = tz_simple_kernel(cpu, run_loss_grad);
 }

@@ -2,25 +2,22 @@
 
 #include "cpu/kernels.h"
 
-static void sgd_part(const void *argument, int part, int parts) {
+static void update_part(const void *argument, int part, int parts) {
     const tz_call *call = argument;
     const tz_routines *routines = call->state;
     tz_tensor *const *in = call->inputs;
-    tz_sgd_attributes rule = *(const tz_sgd_attributes *)call->attributes;
-    rule.rate_scale *= *tz_floats(in[3]);
-    rule.gradient_scale *= in[4] ? *tz_floats(in[4]) : 1;
-    const tz_range r = tz_share_by(tz_count(in[0]), TZ_LINE_FLOATS, part, parts);
-    routines->sgd(&rule, tz_floats(in[0]) + r.begin, tz_floats(in[1]) + r.begin,
-                  tz_floats(in[2]) + r.begin, r.end - r.begin);
+    const tz_update_attributes now = tz_update_now(call);
+    routines->update(&now, in[0]->data, in[1]->data, tz_floats(in[2]), in[3]->data,
+                     tz_share_by(tz_count(in[0]), TZ_LINE_FLOATS, part, parts));
 }
 
-static tazza_status run_sgd(const tz_call *call) {
-    return tz_run_parts(call, tz_count(call->inputs[0]), sgd_part);
+static tazza_status run_update(const tz_call *call) {
+    return tz_run_parts(call, tz_count(call->inputs[0]), update_part);
 }
 
-void tz_bind_sgd(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+void tz_bind_update(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     (void)binding;
-    *kernel = tz_simple_kernel(cpu, run_sgd);
+    *kernel = tz_simple_kernel(cpu, run_update);
 }
 
 static void squares_part(const void *argument, int part, int parts) {

@@ -19,18 +19,21 @@ static inline tazza_status tz_field_reshape(tz_field *field, const tazza_shape *
     return TAZZA_OK;
 }
 
-// A batch depends only on the key and its number. After `open`, `make` gets rising numbers from
-// `first_batch` on. `close` takes what a failed `open` has left.
+// A batch depends only on the key and its number, so a feed can start at any.
+typedef struct tz_feed_start {
+    uint64_t key;
+    int64_t batch;
+    int threads; // that may decode
+} tz_feed_start;
+
+// After `open`, `make` gets rising numbers. `close` takes what a failed `open` has left.
 typedef struct tz_batcher {
     tz_source_probe *probe;
-    tazza_status (*open)(void **state, const tz_source *source, uint64_t key, int64_t first_batch);
+    tazza_status (*open)(void **state, const tz_source *source, const tz_feed_start *start);
     tazza_status (*make)(void *state, int64_t number, tz_field *fields);
     void (*close)(void *state);
 } tz_batcher;
 
-extern const tz_batcher tz_record_batcher, tz_hdf5_batcher;
-
-// The library's version, or NULL in a build without it.
-const char *tz_hdf5_version(void);
+extern const tz_batcher tz_record_batcher, tz_hdf5_batcher, tz_made_up_batcher;
 
 #endif

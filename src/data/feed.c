@@ -24,7 +24,11 @@ struct tz_feed {
 };
 
 static const tz_batcher *batcher_of(const tz_source *source) {
-    return source->kind == TZ_HDF5 ? &tz_hdf5_batcher : &tz_record_batcher;
+    static const tz_batcher *const batchers[] = {[TZ_RECORDS] = &tz_record_batcher,
+                                                 [TZ_PICTURE_LIST] = &tz_record_batcher,
+                                                 [TZ_HDF5] = &tz_hdf5_batcher,
+                                                 [TZ_MADE_UP] = &tz_made_up_batcher};
+    return batchers[source->kind];
 }
 
 tazza_status tz_probe_source(tz_arena *arena, tz_source *source) {
@@ -63,25 +67,24 @@ static void produce(void *argument) {
     tz_monitor_leave(feed->monitor);
 }
 
-static tazza_status start(tz_feed *feed, uint64_t key) {
+static tazza_status begin(tz_feed *feed, const tz_feed_start *start) {
     const tz_source *source = feed->source;
     feed->slots =
         tz_min(tz_max(RING_FLOATS / tz_shape_count(&source->fields[0]), FEWEST_SLOTS), MOST_SLOTS);
     feed->ring = calloc((size_t)(feed->slots * source->field_count), sizeof *feed->ring);
     if (!feed->ring)
         return TZ_OUT_OF_MEMORY();
-    TZ_TRY(batcher_of(source)->open(&feed->state, source, key, feed->made));
+    TZ_TRY(batcher_of(source)->open(&feed->state, source, start));
     TZ_TRY(tz_monitor_new(&feed->monitor));
     return tz_thread_start(&feed->thread, produce, feed);
 }
 
-tazza_status tz_feed_open(tz_feed **feed, const tz_source *source, uint64_t key,
-                          int64_t first_batch) {
+tazza_status tz_feed_open(tz_feed **feed, const tz_source *source, const tz_feed_start *start) {
     tz_feed *opened = malloc(sizeof *opened);
     if (!opened)
         return TZ_OUT_OF_MEMORY();
-    *opened = (tz_feed){.source = source, .made = first_batch, .taken = first_batch};
-    const tazza_status status = start(opened, key);
+    *opened = (tz_feed){.source = source, .made = start->batch, .taken = start->batch};
+    const tazza_status status = begin(opened, start);
     if (status == TAZZA_OK)
         *feed = opened;
     else

@@ -8,7 +8,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "data/batcher.h"
-#include "data/hdf5_file.h"
+#include "formats/hdf5.h"
 
 enum { WINDOW_FLOATS = 16 << 20 };
 
@@ -43,7 +43,7 @@ static tazza_status read_list(tz_arena *arena, const char *list, tz_names *paths
     TZ_TRY(tz_file_read_lines(arena, list, &lines));
     *paths = (tz_names){0};
     TZ_EACH (i, lines) {
-        const char *line = lines.items[i].text;
+        const char *line = tz_path_local(arena, lines.items[i].text);
         const tz_names words = split_at_spaces(arena, line);
         const bool several = tz_path_probe(line, NULL) == TZ_PATH_MISSING && words.count > 1 &&
                              tz_path_probe(words.items[0], NULL) == TZ_PATH_FILE;
@@ -158,12 +158,11 @@ static tazza_status make(void *state, int64_t number, tz_field *fields) {
     return TAZZA_OK;
 }
 
-static tazza_status open_files(void **state, const tz_source *source, uint64_t key,
-                               int64_t first_batch) {
+static tazza_status open_files(void **state, const tz_source *source, const tz_feed_start *start) {
     files *f = *state = malloc(sizeof *f);
     if (!f)
         return TZ_OUT_OF_MEMORY();
-    *f = (files){.source = source, .key = key};
+    *f = (files){.source = source, .key = start->key};
     TZ_TRY(read_list(&f->arena, source->path, &f->paths));
     f->rows = TZ_NEW(&f->arena, int64_t, f->paths.count);
     f->file_order = TZ_NEW(&f->arena, int, f->paths.count);
@@ -175,7 +174,7 @@ static tazza_status open_files(void **state, const tz_source *source, uint64_t k
         TZ_TRY(count_rows(f, file));
     if (f->total_rows == 0)
         return TZ_INVALID("the files of '%s' have no rows", source->path);
-    const int64_t taken = tz_size_product(first_batch, source->batch);
+    const int64_t taken = tz_size_product(start->batch, source->batch);
     f->epoch = taken / f->total_rows;
     f->row = taken % f->total_rows;
     order_files(f);

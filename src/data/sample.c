@@ -1,5 +1,6 @@
 #include "data/sample.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -12,24 +13,78 @@ tz_sample tz_sample_of_image(const tz_image *image) {
                        .pixel_stride = image->channels};
 }
 
-static bool has_mean_image(const tz_source *source) {
-    return source->mean.data && source->mean.shape.rank > 1;
+tz_sample tz_sample_of_planes(const tazza_shape *shape, const uint8_t *bytes, const float *floats) {
+    return (tz_sample){*shape, bytes, floats, shape->dims[1] * shape->dims[2], shape->dims[2], 1};
 }
 
-// Records may differ in size only if a crop or padding evens them out.
-static tazza_status check_size(const tz_source *source, const tazza_shape *shape) {
-    const int64_t *dims = shape->dims, *first = source->record.dims;
-    if (source->crop && !has_mean_image(source) && dims[0] == first[0])
-        return tz_min(dims[1], dims[2]) >= source->crop
-                   ? TAZZA_OK
-                   : TZ_INVALID("it is %s, smaller than the crop of %d", TZ_SHAPE(shape),
-                                source->crop);
-    const bool same_rows = dims[0] == first[0] && dims[1] == first[1];
-    if (same_rows && (dims[2] == first[2] || source->pad_width))
+// The draws of one sample.
+enum { CROP_TOP, CROP_LEFT, MIRROR, SIDE, RATIO, LONGER_AXIS, STRETCH };
+
+static float draw_between(uint64_t key, uint32_t draw, const float range[2]) {
+    return range[0] + (range[1] - range[0]) * tz_random_uniform(key, draw);
+}
+
+static void draw_size(const tz_transform *t, uint64_t key, const int64_t old[2], int size[2]) {
+    const tz_random_resize *r = &t->random_resize;
+    const int64_t shorter = tz_min(old[0], old[1]);
+    const int64_t side =
+        r->side[0]
+            ? r->side[0] + (int)tz_random_below(key, SIDE, (uint32_t)(r->side[1] - r->side[0] + 1))
+            : shorter;
+    const int longer =
+        old[0] == old[1] ? (int)tz_random_below(key, LONGER_AXIS, 2) : old[1] > old[0];
+    for (int axis = 0; axis < 2; axis++) {
+        double length = (double)side * (double)old[axis] / (double)shorter;
+        if (axis == longer && r->ratio[0] >= 1 && r->ratio[1] > 1)
+            length = (double)side * draw_between(key, RATIO, r->ratio);
+        if (r->stretch[axis][0] > 0 && r->stretch[axis][1] > 0)
+            length *= draw_between(key, STRETCH + (uint32_t)axis, r->stretch[axis]);
+        size[axis] = (int)fmin(fmax(round(length), t->crop[axis]),
+                               r->may_enlarge ? INT32_MAX : (double)old[axis]);
+    }
+}
+
+tazza_status tz_sample_resize(tz_arena *arena, const tz_transform *transform, uint64_t key,
+                              tz_sample *sample) {
+    const tz_random_resize *r = &transform->random_resize;
+    if (!r->enabled)
         return TAZZA_OK;
-    return TZ_INVALID("it is %s, but the first record is %s%s", TZ_SHAPE(shape),
-                      TZ_SHAPE(&source->record),
-                      same_rows ? "; pad_width in transform_param allows that" : "");
+    if (!sample->bytes)
+        return TZ_UNSUPPORTED("it holds floats, and only pictures can be resized");
+    const int64_t *dims = sample->shape.dims;
+    int size[2];
+    draw_size(transform, key, dims + 1, size);
+    const tz_resampling method =
+        size[0] <= dims[1] && size[1] <= dims[2] ? r->shrinking : r->enlarging;
+    const tazza_shape shape = {3, {dims[0], size[0], size[1]}};
+    TZ_TRY(tz_shape_check(&shape));
+    const int channels = (int)sample->pixel_stride; // of each image: planes are resized one by one
+    uint8_t *planes = channels == 1 ? TZ_NEW(arena, uint8_t, tz_shape_count(&shape)) : NULL;
+    TZ_TRY(tz_arena_status(arena));
+    tz_image image = {0};
+    for (int64_t c = 0, area = (int64_t)size[0] * size[1]; c < dims[0]; c += channels) {
+        image = (tz_image){(int)dims[1], (int)dims[2], channels,
+                           (uint8_t *)sample->bytes + c * sample->channel_stride};
+        TZ_TRY(tz_image_resize(arena, size[0], size[1], method, &image));
+        if (planes)
+            memcpy(planes + c * area, image.pixels, (size_t)area);
+    }
+    *sample = planes ? tz_sample_of_planes(&shape, planes, NULL) : tz_sample_of_image(&image);
+    return TAZZA_OK;
+}
+
+static bool has_mean_image(const tz_transform *t) {
+    return t->mean.data && t->mean.shape.rank > 1;
+}
+
+static tazza_status check_size(const tz_transform *t, const tazza_shape *shape) {
+    if (shape->dims[1] < t->crop[0] || shape->dims[2] < t->crop[1])
+        return TZ_INVALID("it is %s, smaller than the crop of %d", TZ_SHAPE(shape),
+                          t->crop[shape->dims[1] >= t->crop[0]]);
+    if (has_mean_image(t) && !t->random_resize.enabled && !tz_shape_equal(shape, &t->mean.shape))
+        return TZ_INVALID("it is %s, but the mean is %s", TZ_SHAPE(shape),
+                          TZ_SHAPE(&t->mean.shape));
+    return TAZZA_OK;
 }
 
 // Separate plain loops, each of which the compiler can vectorise.
@@ -57,31 +112,36 @@ static void reverse(float *values, int64_t count) {
     }
 }
 
-tazza_status tz_sample_transform(const tz_source *source, const tz_sample *sample, uint64_t key,
+tazza_status tz_sample_transform(const tz_transform *t, const tz_sample *sample, uint64_t key,
                                  float *target, int64_t width) {
-    TZ_TRY(check_size(source, &sample->shape));
-    const int64_t *dims = sample->shape.dims;
-    int64_t size[2], corner[2];
+    TZ_TRY(check_size(t, &sample->shape));
+    const int64_t *dims = sample->shape.dims, *mean_dims = t->mean.shape.dims;
+    int64_t size[2], corner[2], mean_corner[2];
     for (int axis = 0; axis < 2; axis++) {
-        size[axis] = source->crop ? source->crop : dims[1 + axis];
+        size[axis] = t->crop[axis] ? t->crop[axis] : dims[1 + axis];
         const uint32_t slack = (uint32_t)(dims[1 + axis] - size[axis]);
         corner[axis] =
-            source->random_crop ? tz_random_below(key, (uint32_t)axis, slack + 1) : slack / 2;
+            t->random_crop ? tz_random_below(key, CROP_TOP + (uint32_t)axis, slack + 1) : slack / 2;
+        mean_corner[axis] =
+            t->random_resize.enabled ? (mean_dims[1 + axis] - size[axis]) / 2 : corner[axis];
     }
-    const bool mirrored = source->random_mirror && tz_random_below(key, 2, 2);
-    if (!source->crop && !mirrored && width == size[1]) { // a plane is then one run
+    const bool mirrored = t->random_mirror && tz_random_below(key, MIRROR, 2);
+    if (!t->crop[0] && !mirrored && width == size[1]) { // a plane is then one run
         width = size[1] *= size[0];
         size[0] = 1;
     }
-    const float *means = source->mean.data;
+    const float *means = t->mean.data;
     for (int64_t c = 0; c < dims[0]; c++) {
-        const float mean = means ? means[tz_count(&source->mean) == 1 ? 0 : c] : 0;
-        for (int64_t y = corner[0]; y < corner[0] + size[0]; y++, target += width) {
-            const int64_t first = c * sample->channel_stride + y * sample->row_stride +
+        const float mean = means ? means[tz_count(&t->mean) == 1 ? 0 : c] : 0;
+        for (int64_t y = 0; y < size[0]; y++, target += width) {
+            const int64_t first = c * sample->channel_stride +
+                                  (corner[0] + y) * sample->row_stride +
                                   corner[1] * sample->pixel_stride;
             const float *row_means =
-                has_mean_image(source) ? means + (c * dims[1] + y) * dims[2] + corner[1] : NULL;
-            transform_run(sample, first, size[1], row_means, mean, source->scale, target);
+                has_mean_image(t) ? means + (c * mean_dims[1] + mean_corner[0] + y) * mean_dims[2] +
+                                        mean_corner[1]
+                                  : NULL;
+            transform_run(sample, first, size[1], row_means, mean, t->scale, target);
             if (mirrored)
                 reverse(target, size[1]);
             if (width > size[1])

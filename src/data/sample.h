@@ -2,8 +2,7 @@
 #ifndef TAZZA_DATA_SAMPLE_H
 #define TAZZA_DATA_SAMPLE_H
 
-#include "data/image.h"
-#include "formats/source.h"
+#include "data/picture/image.h"
 
 // Pixels of either type and in any order. The strides count elements.
 typedef struct tz_sample {
@@ -14,10 +13,14 @@ typedef struct tz_sample {
 } tz_sample;
 
 tz_sample tz_sample_of_image(const tz_image *image);
+tz_sample tz_sample_of_planes(const tazza_shape *shape, const uint8_t *bytes, const float *floats);
 
-// Writes the sample as planes of floats, transformed as `source` says and padded to `width`. `key`
-// decides the crop and the mirroring.
-tazza_status tz_sample_transform(const tz_source *source, const tz_sample *sample, uint64_t key,
-                                 float *target, int64_t width);
+// The transform's random resize, if it has one. `key` decides the size.
+tazza_status tz_sample_resize(tz_arena *arena, const tz_transform *transform, uint64_t key,
+                              tz_sample *sample);
+// The rest of it. Writes the sample as planes of floats, padded to `width`. `key` decides the crop
+// and the mirroring.
+tazza_status tz_sample_transform(const tz_transform *transform, const tz_sample *sample,
+                                 uint64_t key, float *target, int64_t width);
 
 #endif

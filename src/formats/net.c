@@ -1,8 +1,11 @@
 #include "formats/net.h"
 
+#include <string.h>
+
 #include "base/random.h"
 #include "base/text.h"
 #include "ops/decode.h"
+#include "ops/detect.h"
 #include "ops/softmax.h"
 #include "ops/transpose.h"
 
@@ -17,10 +20,40 @@ void tz_net_free(tz_net *net) {
     *net = (tz_net){0};
 }
 
+void tz_net_note(tz_net *net, const char *note) {
+    TZ_EACH (i, net->notes)
+        if (strcmp(net->notes.items[i], note) == 0)
+            return;
+    TZ_PUSH(&net->arena, net->notes, note);
+}
+
+tazza_status tz_net_add_parameter(tz_net *net, const char *name, const tazza_shape *shape,
+                                  tz_weight *shared, tz_parameter **parameter) {
+    tz_parameter *added = TZ_NEW(&net->arena, tz_parameter, 1);
+    tz_weight *weight = shared ? shared : TZ_NEW(&net->arena, tz_weight, 1);
+    if (!added || !weight)
+        return TAZZA_ERROR_MEMORY;
+    if (!shared)
+        TZ_TRY(tz_variable_init(&weight->variable, shape));
+    *added = (tz_parameter){name,
+                            net->parameters.count,
+                            net->layers.count,
+                            weight,
+                            !shared,
+                            tz_graph_variable(&net->graph, &weight->variable),
+                            .rate_scale = 1,
+                            .decay_scale = 1};
+    TZ_PUSH(&net->arena, net->parameters, added);
+    *parameter = added;
+    TZ_TRY(tz_graph_status(&net->graph));
+    return tz_arena_status(&net->arena);
+}
+
 tazza_status tz_net_check(const tz_net *net) {
     tz_message all = {0};
-    tazza_status status = TAZZA_OK;
-    int count = 0;
+    tazza_status status = TAZZA_ERROR_UNSUPPORTED;
+    int count = net->problem != NULL;
+    tz_message_add(&all, "%s", net->problem ? net->problem : "");
     TZ_EACH (i, net->layers) {
         const tz_layer *layer = &net->layers.items[i];
         if (!layer->problem || ++count > MOST_PROBLEMS_LISTED)
@@ -29,13 +62,14 @@ tazza_status tz_net_check(const tz_net *net) {
         status = count == 1 ? layer->status : status;
     }
     if (count > MOST_PROBLEMS_LISTED)
-        tz_message_add(&all, "\nand %d more", count - MOST_PROBLEMS_LISTED);
+        tz_message_add(&all, "\nand %d more, which 'tazza inspect' lists",
+                       count - MOST_PROBLEMS_LISTED);
     return count ? TZ_FAIL(status, "%s", all.text) : TAZZA_OK;
 }
 
 tazza_status tz_net_find_blob(const tz_net *net, const char *name, const tz_blob **blob) {
     const int index = tz_map_get(&net->blob_index, name);
-    if (index < 0) {
+    if (index < 0 || net->problem) {
         TZ_TRY(tz_net_check(net));
         tz_speller speller = {.typed = name};
         TZ_EACH (i, net->blobs)
@@ -58,6 +92,11 @@ bool tz_blob_is_probability(const tz_blob *blob) {
 
 bool tz_blob_is_transcript(const tz_blob *blob) {
     return blob->value->producer && blob->value->producer->op == &tz_op_ctc_decode;
+}
+
+bool tz_blob_is_detections(const tz_blob *blob) {
+    const tz_node *maker = blob->value->producer;
+    return maker && (maker->op == &tz_op_detect || maker->op == &tz_op_detect_in_regions);
 }
 
 void tz_net_fill(const tz_net *net, uint64_t seed) {

@@ -17,6 +17,7 @@ typedef struct tz_weight {
 
 typedef struct tz_parameter {
     const char *name; // "conv1[0]"
+    int index;        // among the net's
     int layer;        // the first that uses it
     tz_weight *weight;
     bool owned;
@@ -28,7 +29,8 @@ typedef struct tz_parameter {
     bool is_statistic;
 } tz_parameter;
 
-// Of a batch of sequences. No lengths: none of it is padding.
+// Of a batch of sequences. No lengths: none of it is padding. A blob whose size depends on the data
+// is one such sequence, with TZ_NO_AXIS for its samples, and is cut to its length on the way out.
 typedef struct tz_padding {
     tz_value *lengths;
     int time_axis, batch_axis;
@@ -49,9 +51,12 @@ typedef struct tz_layer {
     const char *name, *type, *place;
     tz_names bottoms, tops;
     TZ_LIST(tz_parameter *) parameters;
+    TZ_LIST(tazza_shape) shapes; // in which it sees them
     int first_node, end_node;
     tazza_shape shape;     // of its first top
     bool needs_statistics; // it normalises by what its blobs hold, which no filler can supply
+    bool keeps_averages;   // and those blobs are averages, not sums with a weight
+    bool runs_elsewhere;   // it is code of its user's, which a program may run on its bottoms
     bool built;
     tazza_status status; // a layer that is not built has a problem, or comes after one
     const char *problem;
@@ -70,7 +75,16 @@ typedef struct tz_net_input {
     int source, field;
     tz_range valid; // if it must hold whole numbers, some that will do; for timing to make up
     tz_value *next;
+    const tz_transform *transform; // that pictures get on their way in; may be NULL
+    bool is_image_size; // it holds the height and width of the picture, and the scale that it was
+                        // given
 } tz_net_input;
+
+// Blobs that are written to an HDF5 file, batch after batch.
+typedef struct tz_sink {
+    const char *path, *names[2];
+    tz_value *values[2];
+} tz_sink;
 
 static inline bool tz_input_is_named(const tz_net_input *input) {
     return input->role == TZ_FROM_USER || input->role == TZ_FROM_SOURCE;
@@ -84,12 +98,16 @@ static inline bool tz_input_is_field(const tz_net_input *input) {
 typedef struct tz_net {
     tz_arena arena;
     const char *name, *path;
+    const char *dialect; // of its format, if it is written in one; else NULL
+    const char *problem; // that blocks all of it; else NULL
+    tz_names notes;      // for its user
     tz_graph graph;
     TZ_LIST(tz_layer) layers;
     TZ_LIST(tz_blob) blobs;
     TZ_LIST(tz_parameter *) parameters;
     TZ_LIST(tz_net_input) inputs;
     TZ_LIST(tz_source) sources;
+    TZ_LIST(tz_sink) sinks;
     TZ_LIST(int) outputs; // the blobs that nothing consumes
     tz_value *loss;       // the weighted sum of all losses; NULL if there are none
     tz_value *infeasible; // how many samples are too short for their transcripts; may be NULL
@@ -98,6 +116,12 @@ typedef struct tz_net {
 } tz_net;
 
 void tz_net_free(tz_net *net);
+
+// Adds a note, unless the net has it. The text must last.
+void tz_net_note(tz_net *net, const char *note);
+// For the layer that is added next. Its weight is `shared`, or a new one of zeros if that is NULL.
+tazza_status tz_net_add_parameter(tz_net *net, const char *name, const tazza_shape *shape,
+                                  tz_weight *shared, tz_parameter **parameter);
 
 // Fails with every layer's problem, if any has one.
 tazza_status tz_net_check(const tz_net *net);
@@ -108,6 +132,7 @@ tazza_status tz_net_find_blob(const tz_net *net, const char *name, const tz_blob
 // As tazza_score has them.
 bool tz_blob_is_probability(const tz_blob *blob);
 bool tz_blob_is_transcript(const tz_blob *blob);
+bool tz_blob_is_detections(const tz_blob *blob);
 
 // Gives each weight that has no values those of its filler.
 void tz_net_fill(const tz_net *net, uint64_t seed);

@@ -1,7 +1,6 @@
 #include "formats/npy.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,15 +55,6 @@ static tazza_status parse_header(const char *dictionary, header *h) {
     return parse_shape(entry(dictionary, "shape"), &h->shape);
 }
 
-static float half_to_float(uint64_t bits) {
-    const int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    float size = fraction ? NAN : INFINITY;
-    if (exponent < 31)
-        size = exponent ? ldexpf((float)(fraction + 1024), exponent - 25)
-                        : ldexpf((float)fraction, -24);
-    return bits >> 15 ? -size : size;
-}
-
 static float element(const header *h, const uint8_t *bytes) {
     uint64_t bits = 0;
     for (int i = 0; i < h->width; i++)
@@ -79,7 +69,7 @@ static float element(const header *h, const uint8_t *bytes) {
     double twice;
     memcpy(&single, &bits, sizeof single);
     memcpy(&twice, &bits, sizeof twice);
-    return h->width == 2 ? half_to_float(bits) : h->width == 4 ? single : (float)twice;
+    return h->width == 2 ? tz_half_to_float((uint16_t)bits) : h->width == 4 ? single : (float)twice;
 }
 
 static int64_t column_major_place(const tazza_shape *shape, int64_t index) {

@@ -3,6 +3,7 @@
 #define TAZZA_FORMATS_RECIPE_H
 
 #include "formats/net.h"
+#include "ops/update.h"
 
 typedef enum {
     TZ_RATE_FIXED,     // base
@@ -14,6 +15,11 @@ typedef enum {
     TZ_RATE_SIGMOID    // base / (1 + e^(-gamma (iteration - step_size)))
 } tz_rate_policy;
 
+// start + (end - start) (iteration / last_iteration)^power, or just `start` if the power is 0
+typedef struct tz_ramp {
+    float start, end, power;
+} tz_ramp;
+
 typedef struct tz_schedule {
     tz_rate_policy policy;
     const char *name;
@@ -21,11 +27,19 @@ typedef struct tz_schedule {
     int step_size, last_iteration;
     const int64_t *milestones;
     int milestone_count;
+    int warm_up; // iterations in which the rate rises as a parabola from `first_rate` to `base`
+    float first_rate;
+    float least_rate; // of every policy, and where TZ_RATE_POLY ends
+    tz_ramp momentum, decay;
+    bool momentum_follows_rate; // it is (1 - sqrt(rate) / 2)^2, up to the end of its ramp
 } tz_schedule;
 
 typedef struct tz_optimiser {
-    float momentum, decay;
+    tz_update_rule rule;
+    float keep, epsilon; // as ops/update.h has them
     bool l1;
+    float trust; // of LARC; 0 for none
+    bool trust_caps;
     float clip;  // the longest that the whole gradient may be; negative for no limit
     int batches; // whose gradients are summed for each update
 } tz_optimiser;
@@ -51,7 +65,7 @@ typedef struct tz_recipe {
     int test_interval;
     bool test_first, report_test_loss;
     int snapshot_interval;
-    bool snapshot_last;
+    bool snapshot_last, snapshot_as_hdf5;
     const char *snapshot_prefix;
 } tz_recipe;
 
@@ -66,7 +80,9 @@ static inline void tz_recipe_free(tz_recipe *recipe) {
 typedef struct tz_training_state {
     tz_arena *arena; // for its lists
     int iteration, rate_steps;
-    tz_variable *histories; // one for each parameter; without data where it is frozen
+    // One for each parameter, and then for some rules one more; without data where it is frozen.
+    tz_variable *histories;
+    int history_count;
     uint64_t seed;
     int64_t *batches_taken; // by the training net, and then by each test net
     int net_count;

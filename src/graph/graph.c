@@ -67,7 +67,8 @@ tazza_status tz_infer(const tz_call *call) {
         const tz_tensor *input = call->inputs[i];
         if (!input && !tz_has_operand(node->op->optional, i))
             return TZ_FAIL(TAZZA_ERROR_INTERNAL, "%s lacks input %d", node->op->name, i);
-        if (input && (input->dtype != TZ_F32) != tz_has_operand(node->op->integer, i))
+        if (input && !node->op->any_type &&
+            (input->dtype != TZ_F32) != tz_has_operand(node->op->integer, i))
             return TZ_INVALID("input %d of %s has the wrong element type", i, node->op->name);
     }
     TZ_TRY(node->op->infer(call));

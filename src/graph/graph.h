@@ -84,7 +84,8 @@ static inline bool tz_reads(const tz_node *node, int index) {
 }
 
 static inline bool tz_writes(const tz_node *node, int index) {
-    return index < tz_own_inputs(node) && tz_has_operand(node->op->written, index);
+    return index < tz_own_inputs(node) && node->inputs[index] &&
+           tz_has_operand(node->op->written, index);
 }
 
 // The value whose memory `value` may be a view of, or `value` itself.

@@ -77,6 +77,15 @@ int64_t tz_dtype_size(tz_dtype dtype) {
     return sizes[dtype];
 }
 
+float tz_half_to_float(uint16_t bits) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    float size = fraction ? NAN : INFINITY;
+    if (exponent < 31)
+        size = exponent ? ldexpf((float)(fraction + 1024), exponent - 25)
+                        : ldexpf((float)fraction, -24);
+    return bits >> 15 ? -size : size;
+}
+
 bool tz_tensor_is_finite(const tz_tensor *tensor) {
     const float *values = tensor->data;
     const int64_t count = tensor->dtype == TZ_F32 && values ? tz_count(tensor) : 0;

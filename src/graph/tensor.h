@@ -58,6 +58,11 @@ static inline int64_t tz_count(const tz_tensor *tensor) {
     return tz_shape_count(&tensor->shape);
 }
 
+// The elements for each index of the first axis.
+static inline int64_t tz_row_size(const tz_tensor *tensor) {
+    return tz_shape_span(&tensor->shape, 1, tensor->shape.rank);
+}
+
 static inline int64_t tz_bytes_of(const tz_tensor *tensor) {
     return tz_count(tensor) * tz_dtype_size(tensor->dtype);
 }
@@ -67,6 +72,7 @@ static inline float *tz_floats(const tz_tensor *tensor) {
     return tensor ? tensor->data : NULL;
 }
 
+float tz_half_to_float(uint16_t bits);
 // False if a float tensor holds a NaN or an infinity.
 bool tz_tensor_is_finite(const tz_tensor *tensor);
 

@@ -3,9 +3,30 @@
 #include <math.h>
 
 #include "ops/common.h"
+#include "ops/shape.h"
+#include "ops/unary.h"
 
 tz_value *tz_add_to(tz_graph *graph, tz_value *a, tz_value *b) {
     return a ? TZ_APPLY(graph, &tz_op_add, &(bool){false}, a, b) : b;
+}
+
+tz_value *tz_difference(tz_graph *graph, tz_value *a, tz_value *b) {
+    return TZ_APPLY(graph, &tz_op_add, &(bool){false}, a, tz_scaled(graph, b, -1));
+}
+
+tz_value *tz_multiplied(tz_graph *graph, tz_value *a, tz_value *b) {
+    return TZ_APPLY(graph, &tz_op_mul, &(bool){false}, a, b);
+}
+
+tz_value *tz_scaled(tz_graph *graph, tz_value *x, float factor) {
+    return factor == 1 ? x : TZ_APPLY(graph, &tz_op_times, &factor, x);
+}
+
+tz_value *tz_lined_up(tz_graph *graph, const tz_op *op, tz_value *x, tz_value *operand, int axis) {
+    if (!x || !operand)
+        return x;
+    const int added[2] = {axis, x->declared.shape.rank - axis - operand->declared.shape.rank};
+    return TZ_APPLY(graph, op, &(bool){true}, x, TZ_APPLY(graph, &tz_op_unsqueeze, added, operand));
 }
 
 int64_t tz_broadcast_index(const tazza_shape *large, const tazza_shape *small, int64_t index) {
@@ -42,7 +63,8 @@ static tazza_status binary_reference(const tz_call *call) {
     for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++) {
         const float other =
             b[tz_broadcast_index(&call->inputs[0]->shape, &call->inputs[1]->shape, i)];
-        y[i] = call->node->op == &tz_op_add ? a[i] + other : a[i] * other;
+        const bool passes = call->node->op == &tz_op_prelu && a[i] > 0;
+        y[i] = call->node->op == &tz_op_add ? a[i] + other : passes ? a[i] : a[i] * other;
     }
     return TAZZA_OK;
 }
@@ -62,11 +84,33 @@ static void add_gradient(const tz_backward *b) {
 static void mul_gradient(const tz_backward *b) {
     tz_value *dy = b->output_gradients[0];
     if (b->wanted[1])
-        b->input_gradients[1] =
-            undo_broadcast(b, TZ_APPLY(b->graph, &tz_op_mul, &(bool){false}, dy, b->inputs[0]));
+        b->input_gradients[1] = undo_broadcast(b, tz_multiplied(b->graph, dy, b->inputs[0]));
     if (b->wanted[0])
         b->input_gradients[0] = TZ_APPLY(b->graph, &tz_op_mul, b->attributes, dy, b->inputs[1]);
 }
+
+static void prelu_gradient(const tz_backward *b) {
+    tz_graph *graph = b->graph;
+    tz_value *x = b->inputs[0], *dy = b->output_gradients[0];
+    tz_value *above = TZ_APPLY(graph, &tz_op_relu_grad, &(float){0}, dy, x);
+    tz_value *below = tz_difference(graph, dy, above);
+    if (b->wanted[1])
+        b->input_gradients[1] = undo_broadcast(b, tz_multiplied(graph, below, x));
+    if (b->wanted[0])
+        b->input_gradients[0] = tz_add_to(
+            graph, above, TZ_APPLY(graph, &tz_op_mul, b->attributes, below, b->inputs[1]));
+}
+
+const tz_op tz_op_prelu = {
+    .name = "PRelu",
+    .attributes_size = sizeof(bool),
+    .inputs = 2,
+    .outputs = 1,
+    .overwritable = TZ_OPERAND(0),
+    .infer = binary_infer,
+    .reference = binary_reference,
+    .gradient = prelu_gradient,
+};
 
 const tz_op tz_op_add = {
     .name = "Add",

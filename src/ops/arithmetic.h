@@ -4,10 +4,11 @@
 
 #include "graph/graph.h"
 
-// The attribute of these two is a bool. If it is set, b has the rank of a and is repeated along
+// The attribute of these three is a bool. If it is set, b has the rank of a and is repeated along
 // its dimensions of 1; otherwise the shapes must be the same.
-extern const tz_op tz_op_add; // (a, b; broadcast)
-extern const tz_op tz_op_mul; // (a, b; broadcast)
+extern const tz_op tz_op_add;   // (a, b; broadcast)
+extern const tz_op tz_op_mul;   // (a, b; broadcast)
+extern const tz_op tz_op_prelu; // (a, b; broadcast) -> a > 0 ? a : a b
 
 extern const tz_op tz_op_max;      // (a, b); b wins a tie
 extern const tz_op tz_op_max_grad; // (dy, a, b) -> da, db
@@ -18,6 +19,14 @@ extern const tz_op tz_op_fill;   // (shape; a float) -> that value everywhere
 
 // a + b for equal shapes, where a may be NULL for "nothing yet".
 tz_value *tz_add_to(tz_graph *graph, tz_value *a, tz_value *b);
+
+// Likewise a - b and a b, and then x times a factor, which adds no node for a factor of 1.
+tz_value *tz_difference(tz_graph *graph, tz_value *a, tz_value *b);
+tz_value *tz_multiplied(tz_graph *graph, tz_value *a, tz_value *b);
+tz_value *tz_scaled(tz_graph *graph, tz_value *x, float factor);
+// One of the broadcasting operators, the operand's axes being those of x from `axis` on. Without an
+// operand it gives x.
+tz_value *tz_lined_up(tz_graph *graph, const tz_op *op, tz_value *x, tz_value *operand, int axis);
 
 // The place in `small` of element `index` of `large`, to which it broadcasts.
 int64_t tz_broadcast_index(const tazza_shape *large, const tazza_shape *small, int64_t index);

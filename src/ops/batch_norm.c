@@ -204,12 +204,13 @@ static tazza_status running_reference(const tz_call *call) {
     const double samples = samples_per_channel(in[5]) * tz_element_or(in[6], 0, 1);
     const double correction = rule->unbiased && samples > 1.5 ? samples / (samples - 1) : 1;
     float *mean = in[0]->data, *variance = in[1]->data, *weight = in[2]->data;
+    const bool afresh = rule->starts_afresh && *weight == 0;
+    const float keep = afresh ? 0 : rule->keep, take = afresh ? 1 : rule->take;
     for (int64_t c = 0, channels = tz_count(in[0]); c < channels; c++) {
-        mean[c] = rule->keep * mean[c] + rule->take * tz_floats(in[3])[c];
-        variance[c] =
-            rule->keep * variance[c] + (float)(rule->take * correction * tz_floats(in[4])[c]);
+        mean[c] = keep * mean[c] + take * tz_floats(in[3])[c];
+        variance[c] = keep * variance[c] + (float)(take * correction * tz_floats(in[4])[c]);
     }
-    *weight = rule->keep * *weight + rule->take;
+    *weight = keep * *weight + take;
     return TAZZA_OK;
 }
 

@@ -30,6 +30,7 @@ extern const tz_op tz_op_batch_norm_grad_terms;
 typedef struct tz_running_moments_attributes {
     float keep, take;
     bool unbiased;
+    bool starts_afresh; // while the third variable is 0, the batch's figures replace the old ones
 } tz_running_moments_attributes;
 
 // (running mean, running variance, running weight, mean, variance, shape of x, share?)

@@ -6,6 +6,15 @@
 
 #include "ops/common.h"
 
+double tz_loss_divide_by(tz_loss_divisor divisor, int64_t positions, int64_t counted,
+                         int64_t outer) {
+    const int64_t divisors[] = {[TZ_DIVIDE_BY_POSITIONS] = positions,
+                                [TZ_DIVIDE_BY_COUNTED] = counted,
+                                [TZ_DIVIDE_BY_OUTER] = outer,
+                                [TZ_DIVIDE_BY_ONE] = 1};
+    return (double)tz_max(divisors[divisor], 1);
+}
+
 tazza_status tz_labels_of(const tz_call *call, const tz_tensor *scores, const tz_tensor *labels,
                           tz_labels *checked) {
     const tz_classify_attributes *attributes = call->attributes;
@@ -23,18 +32,14 @@ tazza_status tz_labels_of(const tz_call *call, const tz_tensor *scores, const tz
                               label, i, around.size - 1, around.size);
         counted++;
     }
-    const int64_t divisors[] = {[TZ_DIVIDE_BY_POSITIONS] = positions,
-                                [TZ_DIVIDE_BY_COUNTED] = tz_max(counted, 1),
-                                [TZ_DIVIDE_BY_OUTER] =
-                                    tz_shape_span(&scores->shape, 0, attributes->axis),
-                                [TZ_DIVIDE_BY_ONE] = 1};
-    *checked =
-        (tz_labels){attributes, values, positions, around, (double)divisors[attributes->divisor]};
+    const int64_t outer = tz_shape_span(&scores->shape, 0, attributes->axis);
+    *checked = (tz_labels){attributes, values, positions, around,
+                           tz_loss_divide_by(attributes->divisor, positions, counted, outer)};
     return TAZZA_OK;
 }
 
-static tazza_status check_labels(const tz_call *call, const tz_tensor *scores,
-                                 const tz_tensor *labels) {
+tazza_status tz_check_labels(const tz_call *call, const tz_tensor *scores,
+                             const tz_tensor *labels) {
     const tz_classify_attributes *attributes = call->attributes;
     TZ_TRY(tz_check_axis(scores, attributes->axis));
     const int64_t positions = tz_count(scores) / scores->shape.dims[attributes->axis];
@@ -46,7 +51,7 @@ static tazza_status check_labels(const tz_call *call, const tz_tensor *scores,
 
 static tazza_status loss_infer(const tz_call *call) {
     call->outputs[0]->shape = (tazza_shape){0};
-    return check_labels(call, call->inputs[1], call->inputs[2]);
+    return tz_check_labels(call, call->inputs[1], call->inputs[2]);
 }
 
 static tazza_status loss_reference(const tz_call *call) {
@@ -84,20 +89,23 @@ const tz_op tz_op_softmax_cross_entropy = {
 
 static tazza_status loss_grad_infer(const tz_call *call) {
     call->outputs[0]->shape = call->inputs[1]->shape;
-    return check_labels(call, call->inputs[1], call->inputs[2]);
+    return tz_check_labels(call, call->inputs[1], call->inputs[2]);
 }
 
 static tazza_status loss_grad_reference(const tz_call *call) {
     tz_labels labels;
     TZ_TRY(tz_labels_of(call, call->inputs[1], call->inputs[2], &labels));
     const double weight = *tz_floats(call->inputs[0]) / labels.divisor;
+    const double smoothing = labels.attributes->smoothing;
     const float *probabilities = call->inputs[1]->data;
     float *result = call->outputs[0]->data;
     for (int64_t position = 0; position < labels.positions; position++) {
         const int64_t label = tz_label_at(&labels, position);
         for (int64_t category = 0; category < labels.around.size; category++) {
             const int64_t at = tz_score_index(&labels, position, category);
-            const double miss = (double)probabilities[at] - (category == label);
+            const double miss =
+                probabilities[at] -
+                (category == label ? 1 - smoothing : smoothing / (double)(labels.around.size - 1));
             result[at] = label == TZ_IGNORED ? 0 : (float)(miss * weight);
         }
     }
@@ -115,7 +123,7 @@ const tz_op tz_op_softmax_cross_entropy_grad = {
 
 static tazza_status accuracy_infer(const tz_call *call) {
     const tz_classify_attributes *attributes = call->attributes;
-    TZ_TRY(check_labels(call, call->inputs[0], call->inputs[1]));
+    TZ_TRY(tz_check_labels(call, call->inputs[0], call->inputs[1]));
     const int64_t classes = call->inputs[0]->shape.dims[attributes->axis];
     if (attributes->top > classes)
         return TZ_INVALID("the top %d of only %" PRId64 " classes is asked for", attributes->top,

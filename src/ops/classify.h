@@ -18,6 +18,7 @@ typedef struct tz_classify_attributes {
     int ignored_label;
     tz_loss_divisor divisor; // of the loss; never below 1
     int top;                 // of the accuracy: how many guesses count
+    float smoothing; // of the gradient alone: the share of the target that the other classes get
 } tz_classify_attributes;
 
 // (scores, the Softmax of the scores, labels) -> loss
@@ -38,6 +39,10 @@ typedef struct tz_labels {
     double divisor;
 } tz_labels;
 
+double tz_loss_divide_by(tz_loss_divisor divisor, int64_t positions, int64_t counted,
+                         int64_t outer);
+// The shape rule's part: there is a label for each position.
+tazza_status tz_check_labels(const tz_call *call, const tz_tensor *scores, const tz_tensor *labels);
 tazza_status tz_labels_of(const tz_call *call, const tz_tensor *scores, const tz_tensor *labels,
                           tz_labels *checked);
 

@@ -10,6 +10,11 @@ tazza_status tz_infer_elementwise(const tz_call *call) {
     return TAZZA_OK;
 }
 
+tazza_status tz_infer_like_first(const tz_call *call) {
+    call->outputs[0]->shape = call->inputs[0]->shape;
+    return TAZZA_OK;
+}
+
 tazza_status tz_infer_like_last(const tz_call *call) {
     call->outputs[0]->shape = call->inputs[tz_own_inputs(call->node) - 1]->shape;
     return TAZZA_OK;

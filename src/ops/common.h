@@ -7,6 +7,8 @@
 // The shape rule of an element-wise operator: all inputs and outputs have one shape.
 tazza_status tz_infer_elementwise(const tz_call *call);
 
+// The shape rule of an operator whose output is like its first input, whatever the others are.
+tazza_status tz_infer_like_first(const tz_call *call);
 // The shape rule of an operator whose last input is there to give its output's shape.
 tazza_status tz_infer_like_last(const tz_call *call);
 

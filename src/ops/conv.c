@@ -12,7 +12,7 @@ typedef struct roles {
 static roles roles_of(const tz_call *call) {
     if (call->node->op == &tz_op_conv)
         return (roles){call->inputs[0], call->inputs[1], call->outputs[0]};
-    if (call->node->op == &tz_op_conv_grad_input)
+    if (call->node->op != &tz_op_conv_grad_weight)
         return (roles){call->outputs[0], call->inputs[1], call->inputs[0]};
     return (roles){call->inputs[0], call->outputs[0], call->inputs[1]};
 }
@@ -50,6 +50,25 @@ static tazza_status infer(const tz_call *call) {
         padded.dims[1 + axis] = size;
     }
     call->outputs[0]->shape = y;
+    return tz_error_in(tz_shape_check(&padded), "one padded image is too large");
+}
+
+static tazza_status transpose_infer(const tz_call *call) {
+    const tz_conv_attributes *window = call->attributes;
+    const tazza_shape *y = &call->inputs[0]->shape, *w = &call->inputs[1]->shape;
+    if (y->rank != 4 || w->rank != 4)
+        return TZ_INVALID("deconvolution needs an input of 4 axes, not %s", TZ_SHAPE(y));
+    if (y->dims[1] != w->dims[0] || w->dims[0] % window->groups != 0)
+        return TZ_INVALID("the input %s has %" PRId64 " channels, but the filters expect %" PRId64,
+                          TZ_SHAPE(y), y->dims[1], w->dims[0]);
+    tazza_shape x = {4, {y->dims[0], w->dims[1] * window->groups}}, padded = {3, {x.dims[1]}};
+    for (int axis = 0; axis < 2; axis++) {
+        padded.dims[1 + axis] = (y->dims[2 + axis] - 1) * window->stride[axis] +
+                                (w->dims[2 + axis] - 1) * window->dilation[axis] + 1;
+        x.dims[2 + axis] =
+            padded.dims[1 + axis] - window->pad_before[axis] - window->pad_after[axis];
+    }
+    call->outputs[0]->shape = x;
     return tz_error_in(tz_shape_check(&padded), "one padded image is too large");
 }
 
@@ -126,12 +145,29 @@ static void gradient(const tz_backward *b) {
         b->input_gradients[0] = TZ_APPLY(b->graph, &tz_op_conv_grad_input, b->attributes, dy, w, x);
 }
 
+static void transpose_gradient(const tz_backward *b) {
+    tz_value *y = b->inputs[0], *w = b->inputs[1], *dx = b->output_gradients[0];
+    if (b->wanted[1])
+        b->input_gradients[1] =
+            TZ_APPLY(b->graph, &tz_op_conv_grad_weight, b->attributes, dx, y, w);
+    if (b->wanted[0])
+        b->input_gradients[0] = TZ_APPLY(b->graph, &tz_op_conv, b->attributes, dx, w);
+}
+
 #define CONVOLUTION                                                                                \
     .attributes_size = sizeof(tz_conv_attributes), .outputs = 1, .scratch_bytes = tz_sums_bytes,   \
     .reference = reference, .flops = flops
 
 const tz_op tz_op_conv = {
     CONVOLUTION, .name = "Conv", .inputs = 2, .infer = infer, .gradient = gradient,
+};
+
+const tz_op tz_op_conv_transpose = {
+    CONVOLUTION,
+    .name = "ConvTranspose",
+    .inputs = 2,
+    .infer = transpose_infer,
+    .gradient = transpose_gradient,
 };
 
 const tz_op tz_op_conv_grad_input = {

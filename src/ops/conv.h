@@ -16,7 +16,11 @@ extern const tz_op tz_op_conv;             // (x, w) -> y
 extern const tz_op tz_op_conv_grad_input;  // (dy, w, shape of x) -> dx
 extern const tz_op tz_op_conv_grad_weight; // (x, dy, shape of w) -> dw
 
-// The sizes of a call of any of the three, in the terms of the forward pass.
+// (y, w) -> x: the input's gradient as an operator in its own right, for the smallest x that gives
+// y
+extern const tz_op tz_op_conv_transpose;
+
+// The sizes of a call of any of the four, in the terms of the forward pass.
 typedef struct tz_conv_sizes {
     tz_conv_attributes window;
     int images, channels, filters;

@@ -1,15 +1,12 @@
 #include "ops/dropout.h"
 
+#include "ops/common.h"
+
 tz_dropout_mask tz_dropout_mask_of(const tz_call *call) {
     const tz_dropout_attributes *attributes = call->attributes;
     const uint64_t step_key = *(const uint64_t *)call->inputs[1]->data;
     return (tz_dropout_mask){tz_random_key(step_key, attributes->stream), attributes->ratio,
                              1 / (1 - attributes->ratio)};
-}
-
-static tazza_status infer(const tz_call *call) {
-    call->outputs[0]->shape = call->inputs[0]->shape;
-    return TAZZA_OK;
 }
 
 static tazza_status reference(const tz_call *call) {
@@ -34,7 +31,7 @@ const tz_op tz_op_dropout = {
     .integer = TZ_OPERAND(1),
     .no_gradient = TZ_OPERAND(1),
     .overwritable = TZ_OPERAND(0),
-    .infer = infer,
+    .infer = tz_infer_like_first,
     .reference = reference,
     .gradient = gradient,
 };

@@ -18,11 +18,12 @@ tazza_status tz_check_indices(const tz_tensor *indices, int64_t rows) {
 }
 
 static tazza_status infer(const tz_call *call) {
-    TZ_TRY(tz_check_axis(call->inputs[0], 1));
+    TZ_TRY(tz_check_axis(call->inputs[0], 0));
+    const tazza_shape *table = &call->inputs[0]->shape;
     tazza_shape shape = call->inputs[1]->shape;
-    if (shape.rank < TAZZA_MAX_RANK)
-        shape.dims[shape.rank] = call->inputs[0]->shape.dims[1];
-    shape.rank++;
+    for (int axis = 1; axis < table->rank; axis++, shape.rank++)
+        if (shape.rank < TAZZA_MAX_RANK)
+            shape.dims[shape.rank] = table->dims[axis];
     call->outputs[0]->shape = shape;
     return TAZZA_OK;
 }
@@ -36,14 +37,14 @@ static tazza_status reference(const tz_call *call) {
     TZ_TRY(tz_check_indices(call->inputs[1], table->shape.dims[0]));
     for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++)
         tz_floats(call->outputs[0])[i] =
-            tz_floats(table)[place_in_table(call->inputs[1], table->shape.dims[1], i)];
+            tz_floats(table)[place_in_table(call->inputs[1], tz_row_size(table), i)];
     return TAZZA_OK;
 }
 
 static tazza_status grad_reference(const tz_call *call) {
     double *sums = tz_sums_begin(call);
     for (int64_t i = 0, count = tz_count(call->inputs[0]); i < count; i++)
-        sums[place_in_table(call->inputs[1], call->outputs[0]->shape.dims[1], i)] +=
+        sums[place_in_table(call->inputs[1], tz_row_size(call->outputs[0]), i)] +=
             tz_floats(call->inputs[0])[i];
     return tz_sums_finish(call);
 }

@@ -3,11 +3,37 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/random.h"
 #include "ops/common.h"
 
+// The window along one axis.
+typedef struct slide {
+    int64_t kernel, stride, before, after;
+} slide;
+
+static slide slide_of(const tz_pool_attributes *pool, int axis, int64_t size) {
+    if (!pool->bins)
+        return (slide){pool->kernel[axis], pool->stride[axis], pool->pad_before[axis],
+                       pool->pad_after[axis]};
+    const int64_t kernel = tz_ceil_div(size, pool->bins),
+                  pad = (kernel * pool->bins - size + 1) / 2;
+    return (slide){kernel, kernel, pad, pad};
+}
+
+tz_pool_span tz_pool_span_at(const tz_pool_attributes *pool, int axis, int size, int position) {
+    const slide s = slide_of(pool, axis, size);
+    const int64_t start = position * s.stride - s.before,
+                  stop = tz_min(start + s.kernel, size + s.after);
+    const int64_t begin = tz_min(tz_max(start, 0), size), end = tz_max(tz_min(stop, size), begin);
+    return (tz_pool_span){(int)begin, (int)end,
+                          (int)tz_max(pool->count_padding ? stop - start : end - begin, 1)};
+}
+
 int64_t tz_pooled_size(const tz_pool_attributes *pool, int axis, int64_t size) {
-    if (pool->global)
-        return 1;
+    if (pool->bins) {
+        const slide s = slide_of(pool, axis, size);
+        return s.before < s.kernel ? pool->bins : 0;
+    }
     const int64_t stride = pool->stride[axis];
     const int64_t slack =
         size + pool->pad_before[axis] + pool->pad_after[axis] - pool->kernel[axis];
@@ -26,12 +52,15 @@ static tazza_status infer(const tz_call *call) {
         return TZ_INVALID("pooling needs an input of 4 axes, not %s", TZ_SHAPE(&shape));
     for (int axis = 0; axis < 2; axis++) {
         shape.dims[2 + axis] = tz_pooled_size(pool, axis, shape.dims[2 + axis]);
+        if (shape.dims[2 + axis] < 1 && pool->bins)
+            return TZ_INVALID("the input %s is too small for %d bins along each side",
+                              TZ_SHAPE(&call->inputs[0]->shape), pool->bins);
         if (shape.dims[2 + axis] < 1)
             return TZ_INVALID("the %dx%d kernel is larger than the input %s", pool->kernel[0],
                               pool->kernel[1], TZ_SHAPE(&call->inputs[0]->shape));
     }
     call->outputs[0]->shape = shape;
-    if (call->node->op == &tz_op_max_pool) {
+    if (call->node->op != &tz_op_average_pool) {
         call->outputs[1]->shape = shape;
         call->outputs[1]->dtype = TZ_I32;
     }
@@ -74,6 +103,36 @@ static tazza_status max_reference(const tz_call *call) {
         }
         if (winners)
             winners[i] = (int32_t)winner;
+    }
+    return TAZZA_OK;
+}
+
+// Returns the first place at which the window's running sum reaches `target`, and leaves that sum.
+static int64_t sum_until(const float *x, const window *w, double target, double *sum) {
+    int64_t place = -1;
+    *sum = 0;
+    for (int row = w->rows.begin; row < w->rows.end; row++) {
+        for (int column = w->columns.begin; column < w->columns.end; column++) {
+            place = row * w->width + column;
+            *sum += x[w->plane + place];
+            if (*sum >= target)
+                return place;
+        }
+    }
+    return place;
+}
+
+static tazza_status random_reference(const tz_call *call) {
+    const tz_pool_attributes *pool = call->attributes;
+    const uint64_t key = tz_random_key(*(const uint64_t *)call->inputs[1]->data, pool->stream);
+    const float *x = call->inputs[0]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++) {
+        const window w = window_of(call, call->inputs[0], call->outputs[0], i);
+        double sum = 0;
+        sum_until(x, &w, NAN, &sum);
+        const int64_t winner = sum_until(x, &w, sum * tz_random_uniform(key, (uint32_t)i), &sum);
+        tz_floats(call->outputs[0])[i] = winner < 0 ? 0 : x[w.plane + winner];
+        ((int32_t *)call->outputs[1]->data)[i] = (int32_t)winner;
     }
     return TAZZA_OK;
 }
@@ -124,6 +183,18 @@ const tz_op tz_op_max_pool = {
     .skippable = TZ_OPERAND(1),
     .infer = infer,
     .reference = max_reference,
+    .gradient = max_gradient,
+};
+
+const tz_op tz_op_random_pool = {
+    .name = "RandomPool",
+    .attributes_size = sizeof(tz_pool_attributes),
+    .inputs = 2,
+    .outputs = 2,
+    .integer = TZ_OPERAND(1),
+    .no_gradient = TZ_OPERAND(1),
+    .infer = infer,
+    .reference = random_reference,
     .gradient = max_gradient,
 };
 

@@ -13,14 +13,18 @@ typedef enum {
 typedef struct tz_pool_attributes {
     int kernel[2], stride[2], pad_before[2], pad_after[2];
     tz_rounding rounding;
-    bool global;        // the kernel is the whole image
+    // Unless it is 0, the image is padded evenly and cut into this many windows along each axis.
+    int bins;
     bool count_padding; // the average's divisor counts padding, but never the overhang past it
+    uint64_t stream;    // tells one layer's random draws from another's
 } tz_pool_attributes;
 
 // `winners` holds where in its plane each maximum is: the first in row order, or -1 for an empty
 // window, which gives -FLT_MAX. A NaN always wins, so that it is noticed.
-extern const tz_op tz_op_max_pool;          // (x) -> y, winners
-extern const tz_op tz_op_max_pool_grad;     // (dy, winners, shape of x) -> dx
+extern const tz_op tz_op_max_pool;      // (x) -> y, winners
+extern const tz_op tz_op_max_pool_grad; // (dy, winners, shape of x) -> dx
+// (x, the step's key) -> y, winners: each is drawn with a chance in proportion to its value
+extern const tz_op tz_op_random_pool;
 extern const tz_op tz_op_average_pool;      // (x) -> y
 extern const tz_op tz_op_average_pool_grad; // (dy, shape of x) -> dx
 
@@ -33,15 +37,6 @@ typedef struct tz_pool_span {
     int divisor; // at least 1
 } tz_pool_span;
 
-static inline tz_pool_span tz_pool_span_at(const tz_pool_attributes *pool, int axis, int size,
-                                           int position) {
-    if (pool->global)
-        return (tz_pool_span){0, size, size};
-    const int64_t start = (int64_t)position * pool->stride[axis] - pool->pad_before[axis];
-    const int64_t stop = tz_min(start + pool->kernel[axis], (int64_t)size + pool->pad_after[axis]);
-    const int64_t begin = tz_min(tz_max(start, 0), size), end = tz_max(tz_min(stop, size), begin);
-    return (tz_pool_span){(int)begin, (int)end,
-                          (int)tz_max(pool->count_padding ? stop - start : end - begin, 1)};
-}
+tz_pool_span tz_pool_span_at(const tz_pool_attributes *pool, int axis, int size, int position);
 
 #endif

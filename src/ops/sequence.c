@@ -28,8 +28,9 @@ static tazza_status check_sequences(const tz_call *call, const tz_tensor *x,
                                     const tz_tensor *lengths) {
     const tz_sequence_attributes *axes = call->attributes;
     TZ_TRY(tz_check_axis(x, axes->time_axis));
-    TZ_TRY(tz_check_axis(x, axes->batch_axis));
-    return tz_check_lengths_shape(lengths, x->shape.dims[axes->batch_axis]);
+    if (axes->batch_axis != TZ_NO_AXIS)
+        TZ_TRY(tz_check_axis(x, axes->batch_axis));
+    return tz_check_lengths_shape(lengths, tz_samples_of(axes, x).size);
 }
 
 static tazza_status mask_infer(const tz_call *call) {
@@ -41,7 +42,7 @@ static tazza_status mask_reference(const tz_call *call) {
     const tz_sequence_attributes *mask = call->attributes;
     const tz_tensor *x = call->inputs[0];
     const tz_around time = tz_shape_around(&x->shape, mask->time_axis);
-    const tz_around batch = tz_shape_around(&x->shape, mask->batch_axis);
+    const tz_around batch = tz_samples_of(mask, x);
     TZ_TRY(tz_check_lengths(call->inputs[1], time.size));
     for (int64_t i = 0, count = tz_count(x); i < count; i++) {
         const int64_t length = tz_length_of(call->inputs[1], i / batch.inner % batch.size, 0);

@@ -32,9 +32,10 @@ static tazza_status reshape_infer(const tz_call *call) {
     for (int axis = 0; axis < y.rank; axis++) {
         const int64_t given = axis >= first && axis < end ? reshape->shape.dims[axis - first] : 0;
         const int kept = axis < end ? axis : axis - end + reshape->end;
+        const tz_tensor *model = call->inputs[call->inputs[1] && axis >= first && axis < end];
         if (given == 0)
-            TZ_TRY(tz_check_axis(call->inputs[0], kept));
-        y.dims[axis] = given == 0 ? x->dims[kept] : given;
+            TZ_TRY(tz_check_axis(model, kept));
+        y.dims[axis] = given == 0 ? model->shape.dims[kept] : given;
         unknown = given < 0 ? &y.dims[axis] : unknown;
         known = tz_size_product(known, given < 0 ? 1 : y.dims[axis]);
     }
@@ -50,12 +51,19 @@ static tazza_status reshape_infer(const tz_call *call) {
 const tz_op tz_op_reshape = {
     .name = "Reshape",
     .attributes_size = sizeof(tz_reshape_attributes),
-    .inputs = 1,
+    .inputs = 2,
     .outputs = 1,
+    .optional = TZ_OPERAND(1),
+    .shape_only = TZ_OPERAND(1),
     .infer = reshape_infer,
     .gradient = reshape_gradient,
     .is_view = always,
 };
+
+tz_value *tz_flattened(tz_graph *graph, tz_value *x, int first, int end) {
+    const tz_reshape_attributes flatten = {first, end, {1, {-1}}};
+    return end == first + 1 ? x : TZ_APPLY(graph, &tz_op_reshape, &flatten, x);
+}
 
 const tz_op tz_op_reshape_like = {
     .name = "ReshapeLike",
@@ -112,11 +120,17 @@ static bool layouts_coincide(const tz_call *call) {
     return around.size == 1 || around.inner == 1;
 }
 
+static tazza_status relayout_infer(const tz_call *call) {
+    call->outputs[0]->dtype = call->inputs[0]->dtype;
+    return tz_infer_elementwise(call);
+}
+
 const tz_op tz_op_relayout = {
     .name = "Relayout",
     .inputs = 1,
     .outputs = 1,
-    .infer = tz_infer_elementwise,
+    .any_type = true,
+    .infer = relayout_infer,
     .is_view = layouts_coincide,
 };
 

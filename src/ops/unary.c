@@ -2,40 +2,51 @@
 
 #include <math.h>
 
+#include "ops/arithmetic.h"
 #include "ops/common.h"
 
-// Defines name_reference from a formula in x (input 0), y (input 1) and the attribute.
+// Defines name_reference from a formula in x (input 0), y (input 1) and the attributes, a.
 #define REFERENCE(name, formula)                                                                   \
-    static double name##_of(double x, double y, double attribute) {                                \
-        (void)y, (void)attribute;                                                                  \
+    static double name##_of(double x, double y, const float *a) {                                  \
+        (void)y, (void)a;                                                                          \
         return formula;                                                                            \
     }                                                                                              \
     static tazza_status name##_reference(const tz_call *call) {                                    \
         return apply(call, name##_of);                                                             \
     }
 
-static tazza_status apply(const tz_call *call, double (*function)(double, double, double)) {
+static tazza_status apply(const tz_call *call, double (*function)(double, double, const float *)) {
     const tz_op *op = call->node->op;
-    const double attribute = op->attributes_size ? *(const float *)call->attributes : 0;
+
     const tz_tensor *second = op->inputs > 1 ? call->inputs[1] : NULL;
     const float *x = call->inputs[0]->data;
     float *result = call->outputs[0]->data;
     for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++)
-        result[i] = (float)function(x[i], tz_element_or(second, i, 0), attribute);
+        result[i] = (float)function(x[i], tz_element_or(second, i, 0), call->attributes);
     return TAZZA_OK;
 }
 
 // clang-format off
-REFERENCE(relu, x < 0 ? (attribute == 0 ? 0 : attribute * x) : x)
-REFERENCE(relu_grad, y > 0 ? x : attribute * x)
+REFERENCE(relu, x < 0 ? (*a == 0 ? 0 : *a * x) : x)
+REFERENCE(relu_grad, y > 0 ? x : *a * x)
 REFERENCE(tanh, tanh(x))
 REFERENCE(tanh_grad, x * (1 - y * y))
 REFERENCE(sigmoid, 1 / (1 + exp(-x)))
 REFERENCE(sigmoid_grad, x * y * (1 - y))
 REFERENCE(abs, fabs(x))
 REFERENCE(abs_grad, x * ((y > 0) - (y < 0)))
-REFERENCE(exceeds, x > attribute)
-REFERENCE(times, attribute * x)
+REFERENCE(elu, x > 0 ? x : *a * expm1(x))
+REFERENCE(elu_grad, y > 0 ? x : x * *a * exp(y))
+REFERENCE(softplus, fmax(x, 0) + log1p(exp(-fabs(x))))
+REFERENCE(exp, exp(x))
+REFERENCE(log, log(x))
+REFERENCE(power, pow(x, *a))
+REFERENCE(huber, fabs(x) < *a ? x * x / (2 * *a) : fabs(x) - *a / 2)
+REFERENCE(clip, x < a[0] ? a[0] : x > a[1] ? a[1] : x)
+REFERENCE(clip_grad, y >= a[0] && y <= a[1] ? x : 0)
+REFERENCE(plus, x + *a)
+REFERENCE(exceeds, x > *a)
+REFERENCE(times, *a * x)
 REFERENCE(reciprocal_or_zero, x == 0 ? 0 : 1 / x)
 // clang-format on
 
@@ -56,9 +67,38 @@ static void sigmoid_gradient(const tz_backward *b) {
         TZ_APPLY(b->graph, &tz_op_sigmoid_grad, NULL, b->output_gradients[0], b->outputs[0]);
 }
 
-static void abs_gradient(const tz_backward *b) {
+// For those whose gradient is one operator on dy and x.
+static void gradient_from_input(const tz_backward *b) {
+    const tz_op *op = b->node->op;
+    const tz_op *grad = op == &tz_op_abs   ? &tz_op_abs_grad
+                        : op == &tz_op_elu ? &tz_op_elu_grad
+                                           : &tz_op_clip_grad;
     b->input_gradients[0] =
-        TZ_APPLY(b->graph, &tz_op_abs_grad, NULL, b->output_gradients[0], b->inputs[0]);
+        TZ_APPLY(b->graph, grad, b->attributes, b->output_gradients[0], b->inputs[0]);
+}
+
+static tz_value *slope_of(const tz_backward *b) {
+    const tz_op *op = b->node->op;
+    tz_value *x = b->inputs[0];
+    if (op == &tz_op_exp)
+        return b->outputs[0];
+    if (op == &tz_op_softplus)
+        return TZ_APPLY(b->graph, &tz_op_sigmoid, NULL, x);
+    if (op == &tz_op_log)
+        return TZ_APPLY(b->graph, &tz_op_power, &(float){-1}, x);
+    const float a = *(const float *)b->attributes;
+    if (op == &tz_op_huber)
+        return TZ_APPLY(b->graph, &tz_op_clip, ((float[]){-1, 1}), tz_scaled(b->graph, x, 1 / a));
+    return tz_scaled(b->graph, a == 2 ? x : TZ_APPLY(b->graph, &tz_op_power, &(float){a - 1}, x),
+                     a);
+}
+
+static void gradient_from_slope(const tz_backward *b) {
+    b->input_gradients[0] = tz_multiplied(b->graph, b->output_gradients[0], slope_of(b));
+}
+
+static void plus_gradient(const tz_backward *b) {
+    b->input_gradients[0] = b->output_gradients[0];
 }
 
 static void times_gradient(const tz_backward *b) {
@@ -90,8 +130,47 @@ const tz_op tz_op_sigmoid = {
 
 const tz_op tz_op_sigmoid_grad = {ELEMENTWISE("SigmoidGrad", 2, sigmoid_grad_reference)};
 
-const tz_op tz_op_abs = {ELEMENTWISE("Abs", 1, abs_reference), .gradient = abs_gradient};
+const tz_op tz_op_abs = {ELEMENTWISE("Abs", 1, abs_reference), .gradient = gradient_from_input};
 const tz_op tz_op_abs_grad = {ELEMENTWISE("AbsGrad", 2, abs_grad_reference)};
+
+const tz_op tz_op_elu = {ELEMENTWISE("Elu", 1, elu_reference), .attributes_size = sizeof(float),
+                         .gradient = gradient_from_input};
+const tz_op tz_op_elu_grad = {ELEMENTWISE("EluGrad", 2, elu_grad_reference),
+                              .attributes_size = sizeof(float)};
+
+const tz_op tz_op_softplus = {ELEMENTWISE("Softplus", 1, softplus_reference),
+                              .gradient = gradient_from_slope};
+const tz_op tz_op_exp = {ELEMENTWISE("Exp", 1, exp_reference), .gradient = gradient_from_slope};
+const tz_op tz_op_log = {ELEMENTWISE("Log", 1, log_reference), .gradient = gradient_from_slope};
+const tz_op tz_op_power = {ELEMENTWISE("Pow", 1, power_reference), .attributes_size = sizeof(float),
+                           .gradient = gradient_from_slope};
+const tz_op tz_op_huber = {ELEMENTWISE("Huber", 1, huber_reference),
+                           .attributes_size = sizeof(float), .gradient = gradient_from_slope};
+
+const tz_op tz_op_clip = {ELEMENTWISE("Clip", 1, clip_reference),
+                          .attributes_size = sizeof(float[2]), .gradient = gradient_from_input};
+const tz_op tz_op_clip_grad = {ELEMENTWISE("ClipGrad", 2, clip_grad_reference),
+                               .attributes_size = sizeof(float[2])};
+
+const tz_op tz_op_plus = {ELEMENTWISE("Plus", 1, plus_reference), .attributes_size = sizeof(float),
+                          .gradient = plus_gradient};
+
+static tazza_status to_float_reference(const tz_call *call) {
+    const int32_t *x = call->inputs[0]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++)
+        tz_floats(call->outputs[0])[i] = (float)x[i];
+    return TAZZA_OK;
+}
+
+const tz_op tz_op_to_float = {
+    .name = "Cast",
+    .inputs = 1,
+    .outputs = 1,
+    .integer = TZ_OPERAND(0),
+    .no_gradient = TZ_OPERAND(0),
+    .infer = tz_infer_elementwise,
+    .reference = to_float_reference,
+};
 
 const tz_op tz_op_exceeds = {
     ELEMENTWISE("Exceeds", 1, exceeds_reference),

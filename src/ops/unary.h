@@ -1,4 +1,4 @@
-// Functions of one element. The attribute of those that have one is a single float.
+// Functions of one element. Their attributes are floats.
 #ifndef TAZZA_OPS_UNARY_H
 #define TAZZA_OPS_UNARY_H
 
@@ -11,9 +11,20 @@ extern const tz_op tz_op_tanh_grad; // (dy, y)
 extern const tz_op tz_op_sigmoid;
 extern const tz_op tz_op_sigmoid_grad; // (dy, y)
 extern const tz_op tz_op_abs;
-extern const tz_op tz_op_abs_grad;           // (dy, x)
-extern const tz_op tz_op_exceeds;            // (x; threshold) -> 1 or 0; it passes no gradient
-extern const tz_op tz_op_times;              // (x; factor)
+extern const tz_op tz_op_abs_grad; // (dy, x)
+extern const tz_op tz_op_elu;      // (x; alpha) -> x > 0 ? x : alpha (e^x - 1)
+extern const tz_op tz_op_elu_grad; // (dy, x; alpha)
+extern const tz_op tz_op_softplus; // log(1 + e^x)
+extern const tz_op tz_op_exp;
+extern const tz_op tz_op_log;
+extern const tz_op tz_op_power;     // (x; exponent)
+extern const tz_op tz_op_huber;     // (x; knee) -> |x| - knee / 2, and a parabola within the knee
+extern const tz_op tz_op_clip;      // (x; two floats: the least and the most)
+extern const tz_op tz_op_clip_grad; // (dy, x) -> dy where x is within them, or on one
+extern const tz_op tz_op_plus;      // (x; addend)
+extern const tz_op tz_op_to_float;  // of 32-bit integers
+extern const tz_op tz_op_exceeds;   // (x; threshold) -> 1 or 0; it passes no gradient
+extern const tz_op tz_op_times;     // (x; factor)
 extern const tz_op tz_op_reciprocal_or_zero; // 1 / x, and 0 for 0; it passes no gradient
 
 #endif

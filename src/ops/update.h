@@ -4,15 +4,45 @@
 
 #include "graph/graph.h"
 
-// g = gradient_scale clip gradient + decay (l1 ? sign(w) : w)
-// history = momentum history + rate_scale rate g
-// w -= history
-typedef struct tz_sgd_attributes {
-    float momentum, rate_scale, gradient_scale, decay;
-    bool l1;
-} tz_sgd_attributes;
+// What changes from step to step is a vector of these.
+enum { TZ_RATE, TZ_MOMENTUM, TZ_DECAY, TZ_STEP_SETTINGS };
 
-extern const tz_op tz_op_sgd;         // (w, history, gradient, rate, clip?)
+// With r the rate, m the momentum, k `keep`, e `epsilon`, and h and s the two histories:
+typedef enum {
+    TZ_SGD,      // h = m h + r g                       w -= h
+    TZ_NESTEROV, // likewise                            w -= m h + r g
+    TZ_ADAGRAD,  // h += g^2                            w -= r g / (sqrt(h) + e)
+    TZ_RMSPROP,  // h = k h + (1 - k) g^2               likewise
+    TZ_ADADELTA, // likewise; u = g sqrt((s + e) / (h + e)); s = k s + (1 - k) u^2; w -= r u
+    TZ_ADAM      // h = m h + (1 - m) g; s = k s + (1 - k) g^2; w -= r h / (sqrt(s) + e)
+} tz_update_rule;
+
+static inline int tz_histories_of(tz_update_rule rule) {
+    return rule == TZ_ADADELTA || rule == TZ_ADAM ? 2 : 1;
+}
+
+// g = gradient_scale clip gradient + decay (l1 ? sign(w) : w)
+// The step's settings multiply `rate`, `momentum` and `decay`.
+typedef struct tz_update_attributes {
+    tz_update_rule rule;
+    float rate, momentum, decay, gradient_scale, keep, epsilon;
+    bool l1;
+} tz_update_attributes;
+
+// (w, history, second history?, gradient, settings, clip?)
+extern const tz_op tz_op_update;
+// The attributes of a call, with its settings and its clipping multiplied in.
+tz_update_attributes tz_update_now(const tz_call *call);
+
+// LARC. The trusted rate is (1 - momentum) `trust` |w| / |g|, or 1 if either length is 0. It
+// multiplies the step's rate, or caps it.
+typedef struct tz_trust_attributes {
+    float trust, gradient_scale;
+    bool caps;
+} tz_trust_attributes;
+
+extern const tz_op tz_op_trust; // (settings, |w|, |gradient|, clip?) -> settings
+
 extern const tz_op tz_op_accumulate;  // (total, x): total += x
 extern const tz_op tz_op_clear;       // (total): total = 0
 extern const tz_op tz_op_norm;        // (x) -> its Euclidean length

@@ -1,5 +1,8 @@
 #include "train/learner.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "compile/autodiff.h"
 #include "compile/compile.h"
 #include "ops/arithmetic.h"
@@ -11,11 +14,12 @@ static bool is_trained(const tz_net *net, const tz_parameter *parameter) {
     return parameter->rate_scale != 0 || (net->all_gradients && !parameter->is_statistic);
 }
 
-tazza_status tz_parameter_states_new(tz_arena *arena, const tz_net *net, tz_variable **states) {
-    *states = TZ_NEW(arena, tz_variable, net->parameters.count);
+tazza_status tz_parameter_states_new(tz_arena *arena, const tz_net *net, int count,
+                                     tz_variable **states) {
+    *states = TZ_NEW(arena, tz_variable, count);
     TZ_TRY(tz_arena_status(arena));
-    TZ_EACH (i, net->parameters) {
-        const tz_parameter *parameter = net->parameters.items[i];
+    for (int i = 0; i < count; i++) {
+        const tz_parameter *parameter = net->parameters.items[i % net->parameters.count];
         (*states)[i].tensor.shape = parameter->weight->variable.tensor.shape;
         if (is_trained(net, parameter))
             TZ_TRY(tz_variable_init(&(*states)[i], &parameter->weight->variable.tensor.shape));
@@ -23,10 +27,12 @@ tazza_status tz_parameter_states_new(tz_arena *arena, const tz_net *net, tz_vari
     return TAZZA_OK;
 }
 
-void tz_parameter_states_free(const tz_net *net, tz_variable *states) {
-    for (int i = 0; states && i < net->parameters.count; i++)
+void tz_parameter_states_free(int count, tz_variable *states) {
+    for (int i = 0; states && i < count; i++)
         tz_variable_release(&states[i]);
 }
+
+static const tazza_shape SETTINGS_SHAPE = {1, {TZ_STEP_SETTINGS}};
 
 // The parameters that are trained, as one graph sees them.
 typedef struct trained {
@@ -53,7 +59,7 @@ static void add_updates(const tz_learner *learner, tz_graph *graph, const traine
                         tz_variable *histories) {
     const tz_net *net = learner->session.net;
     const tz_optimiser *o = &learner->optimiser;
-    tz_value *rate = tz_graph_input(graph, "(rate)", &(tz_tensor){0});
+    tz_value *settings = tz_graph_input(graph, "(settings)", &(tz_tensor){.shape = SETTINGS_SHAPE});
     // Decay and momentum move a weight even if no gradient reaches it.
     for (int i = 0; i < t->count; i++) {
         graph->origin = update_origin(net, t->indices[i]);
@@ -63,11 +69,29 @@ static void add_updates(const tz_learner *learner, tz_graph *graph, const traine
     tz_value *clip = o->clip >= 0 && t->count ? add_clip_factor(graph, t, o->clip) : NULL;
     for (int i = 0; i < t->count; i++) {
         const tz_parameter *parameter = net->parameters.items[t->indices[i]];
-        const tz_sgd_attributes rule = {o->momentum, parameter->rate_scale, 1 / (float)o->batches,
-                                        o->decay * parameter->decay_scale, o->l1};
+        tz_update_attributes rule = {o->rule,
+                                     parameter->rate_scale,
+                                     1,
+                                     parameter->decay_scale,
+                                     1 / (float)o->batches,
+                                     o->keep,
+                                     o->epsilon,
+                                     o->l1};
         graph->origin = update_origin(net, t->indices[i]);
-        TZ_ADD(graph, &tz_op_sgd, &rule, t->weights[i],
-               tz_graph_variable(graph, &histories[t->indices[i]]), t->gradients[i], rate, clip);
+        tz_value *own_settings = settings;
+        if (o->trust != 0 && rule.rate > 0) { // LARC's rate takes the multiplier's place
+            const tz_trust_attributes trust = {o->trust, rule.gradient_scale, o->trust_caps};
+            tz_value *length = TZ_APPLY(graph, &tz_op_norm, NULL, t->weights[i]);
+            own_settings = TZ_APPLY(graph, &tz_op_trust, &trust, settings, length,
+                                    TZ_APPLY(graph, &tz_op_norm, NULL, t->gradients[i]), clip);
+            rule.rate = 1;
+        }
+        tz_value *state[2] = {0};
+        for (int h = 0; h < tz_histories_of(o->rule); h++)
+            state[h] =
+                tz_graph_variable(graph, &histories[h * net->parameters.count + t->indices[i]]);
+        TZ_ADD(graph, &tz_op_update, &rule, t->weights[i], state[0], state[1], t->gradients[i],
+               own_settings, clip);
     }
 }
 
@@ -125,10 +149,10 @@ static tazza_status build(tz_learner *learner, const tz_machine *machine, const 
     if (learner->optimiser.batches == 1) {
         add_updates(learner, graph, &t, histories);
         TZ_TRY(tz_session_compile(session, machine, graph));
-        tz_session_give(session, net->inputs.count, &(tazza_shape){0}, &learner->rate);
+        tz_session_give(session, net->inputs.count, &SETTINGS_SHAPE, learner->settings);
         return TAZZA_OK;
     }
-    TZ_TRY(tz_parameter_states_new(arena, net, &learner->totals));
+    TZ_TRY(tz_parameter_states_new(arena, net, most, &learner->totals));
     for (int i = 0; i < t.count; i++) {
         graph->origin = update_origin(net, t.indices[i]);
         if (t.gradients[i])
@@ -150,14 +174,19 @@ tazza_status tz_learner_open(tz_learner *learner, const tz_machine *machine, con
 
 void tz_learner_close(tz_learner *learner) {
     tz_executor_free(learner->updater);
-    tz_parameter_states_free(learner->session.net, learner->totals);
+    if (learner->totals)
+        tz_parameter_states_free(learner->session.net->parameters.count, learner->totals);
     tz_session_close(&learner->session);
     *learner = (tz_learner){0};
 }
 
-tazza_status tz_learner_step(tz_learner *learner, float rate, const tz_observer *observer,
-                             float *loss) {
-    learner->rate = rate;
+tazza_status tz_learner_step(tz_learner *learner, int iteration, const float *settings,
+                             const tz_observer *observer, float *loss) {
+    memcpy(learner->settings, settings, sizeof learner->settings);
+    if (learner->optimiser.rule == TZ_ADAM) // its averages start at 0, and this makes up for that
+        learner->settings[TZ_RATE] *=
+            (float)(sqrt(1 - pow(learner->optimiser.keep, iteration + 1.0)) /
+                    (1 - pow(settings[TZ_MOMENTUM], iteration + 1.0)));
     double total = 0;
     for (int batch = 0; batch < learner->optimiser.batches; batch++) {
         const tazza_status status = tz_session_run(&learner->session, observer);
@@ -168,5 +197,6 @@ tazza_status tz_learner_step(tz_learner *learner, float rate, const tz_observer 
     *loss = (float)(total / learner->optimiser.batches);
     if (!learner->updater)
         return TAZZA_OK;
-    return tz_executor_run(learner->updater, &(tz_tensor){.data = &learner->rate}, NULL);
+    return tz_executor_run(learner->updater,
+                           &(tz_tensor){.shape = SETTINGS_SHAPE, .data = learner->settings}, NULL);
 }

@@ -25,6 +25,28 @@ static double factor(const tz_schedule *s, int iteration, int *steps) {
     return 1;
 }
 
-float tz_schedule_rate(const tz_schedule *schedule, int iteration, int *steps) {
-    return (float)(schedule->base * factor(schedule, iteration, steps));
+static double rate_at(const tz_schedule *s, int iteration, int *steps) {
+    const double warmth = (double)iteration / (double)tz_max(s->warm_up, 1);
+    if (iteration < s->warm_up)
+        return s->first_rate + ((double)s->base - s->first_rate) * warmth * warmth;
+    const double end = s->policy == TZ_RATE_POLY ? s->least_rate : 0;
+    return end + (s->base - end) * factor(s, iteration, steps);
+}
+
+static double ramp_at(const tz_ramp *ramp, double progress) {
+    return ramp->power == 0
+               ? ramp->start
+               : ramp->start + ((double)ramp->end - ramp->start) * pow(progress, ramp->power);
+}
+
+void tz_schedule_settings(const tz_schedule *schedule, int iteration, int *steps, float *settings) {
+    const double unbounded = rate_at(schedule, iteration, steps);
+    const double rate =
+        schedule->least_rate > 0 ? fmax(unbounded, schedule->least_rate) : unbounded;
+    const double progress = (double)iteration / (double)tz_max(schedule->last_iteration, 1);
+    settings[TZ_RATE] = (float)rate;
+    settings[TZ_MOMENTUM] = (float)(schedule->momentum_follows_rate
+                                        ? fmin(pow(1 - sqrt(rate) / 2, 2), schedule->momentum.end)
+                                        : ramp_at(&schedule->momentum, progress));
+    settings[TZ_DECAY] = (float)ramp_at(&schedule->decay, progress);
 }

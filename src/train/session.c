@@ -13,10 +13,22 @@ tazza_status tz_natural_outputs(tz_arena *arena, const tz_net *net, tz_blobs *bl
     return tz_arena_status(arena);
 }
 
+static void add_counts(tz_session *session, tz_values *outputs) {
+    session->count_outputs = TZ_NEW(&session->arena, int, session->blobs.count);
+    for (int i = 0; session->count_outputs && i < session->blobs.count; i++) {
+        const tz_padding *padding = &session->blobs.items[i]->padding;
+        if (padding->batch_axis == TZ_NO_AXIS) {
+            session->count_outputs[i] = outputs->count;
+            TZ_PUSH(&session->arena, *outputs, padding->lengths);
+        }
+    }
+}
+
 tazza_status tz_session_begin(tz_session *session, const tz_machine *machine,
                               const tz_session_request *request, tz_graph *graph) {
     const tz_net *net = request->net;
     session->net = net;
+    session->threads = tz_workers_count(machine->workers);
     session->has_loss = request->with_loss && net->loss;
     tz_values outputs = {0};
     TZ_EACH (i, request->blobs) {
@@ -28,6 +40,12 @@ tazza_status tz_session_begin(tz_session *session, const tz_machine *machine,
     session->counts_infeasible = session->has_loss && net->infeasible;
     if (session->counts_infeasible)
         TZ_PUSH(&session->arena, outputs, net->infeasible);
+    session->sink_outputs.begin = outputs.count;
+    for (int s = 0; request->with_loss && s < net->sinks.count; s++)
+        for (int i = 0; i < TZ_COUNT(net->sinks.items[s].values); i++)
+            TZ_PUSH(&session->arena, outputs, net->sinks.items[s].values[i]);
+    session->sink_outputs.end = outputs.count;
+    add_counts(session, &outputs);
     const bool *needed = tz_needed_values(&session->arena, &net->graph, outputs);
     for (int i = 0; needed && i < net->inputs.count; i++) {
         if (net->inputs.items[i].next && needed[net->graph.inputs.items[i]->id]) {
@@ -128,10 +146,10 @@ static tazza_status take_batch(tz_session *session, int source) {
             return TZ_INVALID(
                 "'%s' is given, so '%s' must be too, unless outputs are chosen that do not need it",
                 net->graph.inputs.items[given]->name, net->graph.inputs.items[i]->name);
+        const tz_feed_start start = {tz_random_key(session->seed, (uint64_t)source + 1),
+                                     session->batches_taken, session->threads};
         if (!session->feeds[source])
-            TZ_TRY(tz_feed_open(&session->feeds[source], &net->sources.items[source],
-                                tz_random_key(session->seed, (uint64_t)source + 1),
-                                session->batches_taken));
+            TZ_TRY(tz_feed_open(&session->feeds[source], &net->sources.items[source], &start));
         if (!fields)
             TZ_TRY(tz_feed_next(session->feeds[source], &fields));
         session->inputs[i] = fields[input->field].tensor;
@@ -159,7 +177,11 @@ tazza_status tz_session_run(tz_session *session, const tz_observer *observer) {
                                            {output->shape, output->data},
                                            blob->loss_weight,
                                            tz_blob_is_probability(blob),
-                                           tz_blob_is_transcript(blob)};
+                                           tz_blob_is_transcript(blob),
+                                           tz_blob_is_detections(blob)};
+        if (session->count_outputs[i])
+            session->scores[i].tensor.shape.dims[blob->padding.time_axis] = (int64_t)*tz_floats(
+                tz_executor_output(session->executor, session->count_outputs[i]));
     }
     return TAZZA_OK;
 }

@@ -30,11 +30,14 @@ typedef struct tz_session {
         blobs; // its first outputs; the net's loss and its count of infeasible samples may follow
     bool has_loss, counts_infeasible;
     TZ_LIST(tz_carry) carries; // and then these
-    tazza_score *scores;       // of the blobs, after a run
-    tz_tensor *inputs;         // the net's, and any that were added to its graph
-    bool *given;               // which of them the caller has set
-    tz_feed **feeds;           // by source, opened when first needed
-    tz_field widths;           // of samples that the caller gives in a padded source's place
+    tz_range sink_outputs;     // and the values of the net's sinks
+    int *count_outputs;        // by blob: the output that says how many rows it has, or 0
+    int threads;
+    tazza_score *scores; // of the blobs, after a run
+    tz_tensor *inputs;   // the net's, and any that were added to its graph
+    bool *given;         // which of them the caller has set
+    tz_feed **feeds;     // by source, opened when first needed
+    tz_field widths;     // of samples that the caller gives in a padded source's place
 
     // These two decide all data and randomness, and may be set before the first run.
     uint64_t seed;
@@ -50,7 +53,8 @@ tazza_status tz_natural_outputs(tz_arena *arena, const tz_net *net, tz_blobs *bl
 typedef struct tz_session_request {
     const tz_net *net;
     tz_blobs blobs;
-    bool with_loss, training;
+    bool with_loss; // and with its sinks
+    bool training;
 } tz_session_request;
 
 tazza_status tz_session_begin(tz_session *session, const tz_machine *machine,

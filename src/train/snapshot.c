@@ -1,31 +1,48 @@
 #include "train/snapshot.h"
 
+#include "base/folder.h"
 #include "base/text.h"
 #include "formats/caffe/caffe.h"
 #include "train/diagnose.h"
 
-tazza_status tz_snapshot_load_weights(tz_trainer *trainer, const char *path) {
-    TZ_TRY(tz_caffe_read_weights(path, trainer->nets, trainer->state.net_count));
+tazza_status tz_snapshot_load_weights(tz_trainer *trainer, const char *path,
+                                      const tazza_weight_options *options) {
+    if (trainer->state.histories)
+        return TZ_INVALID("the solver has been resumed, and has its weights");
+    TZ_TRY(tz_caffe_read_weights(path, (tz_nets){trainer->nets, trainer->state.net_count}, options,
+                                 trainer->notes));
     trainer->has_weights = true;
     return TAZZA_OK;
+}
+
+// Only once the weights are in, since they can add parameters.
+static tazza_status add_histories(tz_trainer *trainer) {
+    tz_recipe *recipe = &trainer->recipe;
+    trainer->state.history_count =
+        recipe->net.parameters.count * tz_histories_of(recipe->optimiser.rule);
+    return tz_parameter_states_new(&recipe->arena, &recipe->net, trainer->state.history_count,
+                                   &trainer->state.histories);
 }
 
 // A state names its weights from the folder where training ran. A file of that name beside the
 // state is its true partner, even after both have been moved or copied.
 static const char *find_weights(tz_arena *arena, const char *state_path, const char *named) {
+    named = tz_path_local(arena, named);
     const char *beside =
         tz_arena_format(arena, "%s/%s", tz_path_folder(arena, state_path), tz_path_name(named));
     return tz_path_probe(beside, NULL) == TZ_PATH_FILE ? beside : named;
 }
 
 static tazza_status resume(tz_trainer *trainer, tz_arena *arena, const char *state_path) {
-    const char *named = NULL;
-    TZ_TRY(tz_caffe_read_state(arena, state_path, &trainer->recipe.net, &trainer->state, &named));
-    if (!named)
+    tz_caffe_snapshot stored;
+    TZ_TRY(tz_caffe_read_state(arena, state_path, &trainer->state, &stored));
+    if (!stored.weights_path)
         return TZ_INVALID("%s names no weights to resume from", state_path);
-    const tazza_status status =
-        tz_snapshot_load_weights(trainer, find_weights(arena, state_path, named));
-    return tz_error_in(status, tz_arena_format(arena, "the weights of %s", state_path));
+    const tazza_status status = tz_snapshot_load_weights(
+        trainer, find_weights(arena, state_path, stored.weights_path), NULL);
+    TZ_TRY(tz_error_in(status, tz_arena_format(arena, "the weights of %s", state_path)));
+    TZ_TRY(add_histories(trainer));
+    return tz_caffe_restore_histories(arena, &stored, &trainer->recipe.net, &trainer->state);
 }
 
 tazza_status tz_snapshot_resume(tz_trainer *trainer, const char *state_path) {
@@ -35,23 +52,39 @@ tazza_status tz_snapshot_resume(tz_trainer *trainer, const char *state_path) {
     return status;
 }
 
-static void note_fresh_layers(const tz_trainer *trainer) {
-    tz_message fresh = {0}, unmeasured = {0};
+static bool has_statistics(const tz_layer *layer) {
+    const tz_tensor *variances = &layer->parameters.items[1]->weight->variable.tensor;
+    for (int64_t c = 0; c < tz_count(variances); c++)
+        if (tz_floats(variances)[c] != 0)
+            return true;
+    return false;
+}
+
+static void report_layers(const tz_trainer *trainer) {
+    tz_message loaded = {0}, fresh = {0}, unmeasured = {0};
+    int loaded_count = 0;
     for (int n = 0; n < trainer->state.net_count; n++) {
         const tz_net *net = trainer->nets[n];
         TZ_EACH (i, net->layers) {
             const tz_layer *layer = &net->layers.items[i];
             const tz_parameter *first = layer->parameters.count ? layer->parameters.items[0] : NULL;
-            if (!first || !first->owned || first->weight->state == TZ_LOADED)
+            if (!first || !first->owned)
                 continue;
+            if (layer->needs_statistics && !has_statistics(layer))
+                tz_message_add(&unmeasured, "%s%s", unmeasured.length ? ", " : "", layer->name);
+            if (first->weight->state == TZ_LOADED) {
+                tz_message_add(&loaded, "%s%s", loaded_count++ ? ", " : "", layer->name);
+                continue;
+            }
             // A layer that only a test net has is never trained either.
             if (trainer->has_weights || n > 0)
                 tz_message_add(&fresh, "%s%s%s", fresh.length ? ", " : "", layer->name,
                                n ? " (only in a test net)" : "");
-            if (layer->needs_statistics)
-                tz_message_add(&unmeasured, "%s%s", unmeasured.length ? ", " : "", layer->name);
         }
     }
+    if (loaded_count && !trainer->state.histories)
+        tz_note(trainer->notes, "%d layer%s got weights: %s", loaded_count,
+                loaded_count == 1 ? "" : "s", loaded.text);
     if (fresh.length)
         tz_note(trainer->notes, "these layers got no weights, and start from their fillers: %s",
                 fresh.text);
@@ -68,9 +101,11 @@ tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
     for (int i = 0; i < lists; i++) {
         const tz_names paths = tz_split(&recipe->arena, recipe->weights.items[i], ',');
         TZ_EACH (j, paths)
-            TZ_TRY(tz_snapshot_load_weights(trainer, paths.items[j]));
+            TZ_TRY(tz_snapshot_load_weights(trainer, paths.items[j], &trainer->weight_options));
     }
-    note_fresh_layers(trainer);
+    report_layers(trainer);
+    if (!trainer->state.histories)
+        TZ_TRY(add_histories(trainer));
     for (int n = 0; n < trainer->state.net_count; n++)
         tz_net_fill(trainer->nets[n], trainer->state.seed);
     if (!recipe->snapshot_last && recipe->snapshot_interval == 0)
@@ -83,15 +118,16 @@ tazza_status tz_snapshot_write(const tz_trainer *trainer, tz_arena *arena,
                                const char **weights_path, const char **state_path) {
     const tz_recipe *recipe = &trainer->recipe;
     const int iteration = trainer->state.iteration;
-    *weights_path =
-        tz_arena_format(arena, "%s_iter_%d.caffemodel", recipe->snapshot_prefix, iteration);
-    *state_path =
-        tz_arena_format(arena, "%s_iter_%d.solverstate", recipe->snapshot_prefix, iteration);
+    const bool hdf5 = recipe->snapshot_as_hdf5;
+    *weights_path = tz_arena_format(arena, "%s_iter_%d.caffemodel%s", recipe->snapshot_prefix,
+                                    iteration, hdf5 ? ".h5" : "");
+    *state_path = tz_arena_format(arena, "%s_iter_%d.solverstate%s", recipe->snapshot_prefix,
+                                  iteration, hdf5 ? ".h5" : "");
     TZ_TRY(tz_arena_status(arena));
     TZ_TRY(
         tz_error_in(tz_check_weights(&recipe->net),
                     tz_arena_format(arena, "no snapshot of iteration %d is written", iteration)));
     TZ_TRY(tz_folder_prepare(tz_path_folder(arena, recipe->snapshot_prefix)));
-    TZ_TRY(tz_caffe_write_weights(*weights_path, &recipe->net));
-    return tz_caffe_write_state(*state_path, &recipe->net, &trainer->state, *weights_path);
+    TZ_TRY(tz_caffe_write_weights(*weights_path, &recipe->net, hdf5));
+    return tz_caffe_write_state(*state_path, &recipe->net, &trainer->state, *weights_path, hdf5);
 }

@@ -4,7 +4,8 @@
 
 #include "train/trainer.h"
 
-tazza_status tz_snapshot_load_weights(tz_trainer *trainer, const char *path);
+tazza_status tz_snapshot_load_weights(tz_trainer *trainer, const char *path,
+                                      const tazza_weight_options *options);
 tazza_status tz_snapshot_resume(tz_trainer *trainer, const char *state_path);
 
 // Before training: loads the recipe's weights unless others were given, fills the rest, and makes

@@ -12,8 +12,8 @@ enum { WARM_UP_STEPS = 2, FEWEST_STEPS = 5 };
 static const double TIMED_SECONDS = 2, PROFILED_SECONDS = 0.4;
 
 // A usual optimiser, at a rate too low to carry random weights far.
-static const tz_optimiser OPTIMISER = {.momentum = 0.9F, .decay = 5e-4F, .clip = -1, .batches = 1};
-static const float RATE = 1e-4F;
+static const tz_optimiser OPTIMISER = {TZ_SGD, .clip = -1, .batches = 1};
+static const float RATE = 1e-4F, MOMENTUM = 0.9F, DECAY = 5e-4F;
 
 typedef struct bench {
     tz_arena arena;
@@ -61,7 +61,7 @@ static tazza_status prepare(bench *b, const tz_machine *machine, const tz_net *n
     TZ_TRY(tz_natural_outputs(&b->arena, net, &request.blobs));
     prepare_weights(net);
     if (b->training) {
-        TZ_TRY(tz_parameter_states_new(&b->arena, net, &b->histories));
+        TZ_TRY(tz_parameter_states_new(&b->arena, net, net->parameters.count, &b->histories));
         TZ_TRY(tz_learner_open(&b->learner, machine, net, &OPTIMISER, b->histories));
     } else {
         TZ_TRY(tz_session_open(&b->learner.session, machine, &request));
@@ -78,7 +78,8 @@ static tazza_status step(bench *b, const tz_observer *observer) {
     if (b->training) {
         // Without a real loss the gradients have no bound, so the weights are kept where they are.
         float loss = 0;
-        return tz_learner_step(&b->learner, session->has_loss ? RATE : 0, observer, &loss);
+        const float settings[] = {session->has_loss ? RATE : 0, MOMENTUM, DECAY};
+        return tz_learner_step(&b->learner, 0, settings, observer, &loss);
     }
     TZ_TRY(tz_session_run(session, observer));
     TZ_EACH (i, session->blobs) {
@@ -174,7 +175,7 @@ tazza_status tz_time_net(tz_arena *arena, const tz_machine *machine, const tz_ne
     *timing = (tazza_timing){.samples = tz_batch_size(net)};
     const tazza_status status = run(&b, arena, machine, net, iterations, timing);
     tz_learner_close(&b.learner);
-    tz_parameter_states_free(net, b.histories);
+    tz_parameter_states_free(net->parameters.count, b.histories);
     for (int i = 0; b.inputs && i < net->inputs.count; i++)
         tz_variable_release(&b.inputs[i]);
     tz_arena_free(&b.arena);

@@ -24,7 +24,7 @@ tazza_status tz_trainer_open(tz_trainer *trainer, const tz_notes *notes) {
     state->seed = recipe->seed >= 0 ? (uint64_t)recipe->seed : tz_fresh_seed();
     state->net_count = 1 + recipe->test_count;
     state->batches_taken = TZ_NEW(&recipe->arena, int64_t, state->net_count);
-    trainer->nets = TZ_NEW(&recipe->arena, const tz_net *, state->net_count);
+    trainer->nets = TZ_NEW(&recipe->arena, tz_net *, state->net_count);
     TZ_TRY(tz_arena_status(&recipe->arena));
     for (int n = 0; n < state->net_count; n++) {
         trainer->nets[n] = n == 0 ? &recipe->net : &recipe->tests[n - 1].net;
@@ -33,11 +33,11 @@ tazza_status tz_trainer_open(tz_trainer *trainer, const tz_notes *notes) {
     if (!recipe->net.loss)
         return TZ_INVALID("%s has no loss in the TRAIN phase, so there is nothing to learn from",
                           recipe->net.path);
-    return tz_parameter_states_new(&recipe->arena, &recipe->net, &state->histories);
+    return TAZZA_OK;
 }
 
 void tz_trainer_close(tz_trainer *trainer) {
-    tz_parameter_states_free(&trainer->recipe.net, trainer->state.histories);
+    tz_parameter_states_free(trainer->state.history_count, trainer->state.histories);
     tz_recipe_free(&trainer->recipe);
 }
 
@@ -148,8 +148,11 @@ static tazza_status step(loop *l) {
     tz_training_state *state = &l->trainer->state;
     const tz_session *session = &l->learner.session;
     tazza_event event = event_of(l);
-    event.rate = tz_schedule_rate(&recipe->schedule, state->iteration, &state->rate_steps);
-    const tazza_status status = tz_learner_step(&l->learner, event.rate, NULL, &event.loss);
+    float settings[TZ_STEP_SETTINGS];
+    tz_schedule_settings(&recipe->schedule, state->iteration, &state->rate_steps, settings);
+    event.rate = settings[TZ_RATE];
+    const tazza_status status =
+        tz_learner_step(&l->learner, state->iteration, settings, NULL, &event.loss);
     if (status != TAZZA_OK)
         return TZ_FAIL(status, "iteration %d: %s", state->iteration, tz_error_message());
     if (event.infeasible == 0 && l->learner.infeasible > 0)
@@ -220,6 +223,8 @@ static tazza_status run(loop *l) {
     if (recipe->wants_gpu)
         tz_note(trainer->notes,
                 "solver_mode is GPU, but there is none to use; training on the CPU");
+    TZ_EACH (i, recipe->net.notes)
+        tz_note(trainer->notes, "%s", recipe->net.notes.items[i]);
     TZ_TRY(tz_snapshot_prepare(trainer));
     resume_session(l, &l->learner.session, 0);
     TZ_TRY(tz_learner_open(&l->learner, l->machine, &recipe->net, &recipe->optimiser,

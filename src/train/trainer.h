@@ -2,6 +2,8 @@
 #ifndef TAZZA_TRAIN_TRAINER_H
 #define TAZZA_TRAIN_TRAINER_H
 
+#include <tazza/model.h>
+
 #include "train/evaluate.h"
 #include "train/learner.h"
 
@@ -9,8 +11,9 @@
 typedef struct tz_trainer {
     tz_recipe recipe;
     tz_training_state state;
-    const tz_net **nets; // the training net, and then the test nets
+    tz_net **nets; // the training net, and then the test nets
     const tz_notes *notes;
+    tazza_weight_options weight_options; // for the recipe's own weights too
     bool has_weights;
 } tz_trainer;
 

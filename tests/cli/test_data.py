@@ -49,11 +49,11 @@ def test_reading_changes_nothing_and_takes_the_data_file_too(tazza, database):
     ("damage", "words"),
     [
         (lambda _: shutil.rmtree("db"), "cannot open 'db': No such file"),
-        (lambda file: file.unlink(), "the folder 'db' is no LMDB database"),
+        (lambda file: file.unlink(), "the folder 'db' is no LMDB or LevelDB database"),
         (lambda file: file.write_bytes(b""), "is an empty file"),
         (lambda file: file.write_bytes(b"x" * 9000), "is not an LMDB database"),
         (lambda file: os.truncate(file, 12288), "is cut short"),
-        (lambda _: Path("db/CURRENT").touch(), "is a LevelDB database"),
+        (lambda _: Path("db/CURRENT").touch(), "cannot read the database 'db'"),
     ],
 )
 def test_a_database_that_will_not_open_says_why(tazza, damage, words):

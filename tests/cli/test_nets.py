@@ -22,7 +22,7 @@ CONV = """layer {
     ("old", "new", "words"),
     [
         ('"Convolution"', '"Convolutoin"', "net:2: layer 'conv': .* did you mean 'Convolution'"),
-        ('"Convolution"', '"Deconvolution"', "'Deconvolution' is not supported$"),
+        ('"Convolution"', '"DeformableConvolution"', "'DeformableConvolution' is not supported$"),
         ("kernel_size", "kernal_size", "net:5: layer 'conv': .* did you mean 'kernel_size'"),
         ("bottom:", "botom:", "net:4: layer 'conv': .* did you mean 'bottom'"),
         ('bottom: "x"', 'bottom: "X"', "has a top 'X'; did you mean 'x'"),
@@ -37,7 +37,7 @@ CONV = """layer {
         ("num_output: 6", "num_output: 2000000000", "limit of 2147483647 elements"),
         ('top: "y"', 'top: "y" param {} param {} param {}', "3 param blocks for 2 blobs"),
         ('top: "y"', 'top: "y" include { phase: TSET }', "did you mean 'TEST'"),
-        ("layer {", "layers {", "old schema"),
+        ("layer {", "layers {", "or the older 'layers', but not both"),
     ],
 )
 def test_mistakes_name_the_file_line_layer_and_cause(tazza, old, new, words):
@@ -46,7 +46,8 @@ def test_mistakes_name_the_file_line_layer_and_cause(tazza, old, new, words):
 
 
 def test_all_problems_are_listed_and_earlier_blobs_still_run(tazza):
-    tail = """layer { name: "a" type: "Python" bottom: "y" top: "a" python_param { module: "m" } }
+    tail = """layer { name: "a" type: "Python" bottom: "y" top: "a"
+        python_param { module: "m" layer: "L" } }
       layer { name: "after" type: "ReLU" bottom: "a" top: "a" }
       layer { name: "b" type: "Magic" bottom: "a" top: "b" }"""
     Path("net").write_text(INPUT + CONV + tail)
@@ -55,7 +56,7 @@ def test_all_problems_are_listed_and_earlier_blobs_still_run(tazza):
     numpy.save("x.npy", numpy.ones((1, 4, 5, 5)))
     tazza("run", "net", "--input", "x.npy", "--output", "y=y.npy")
     assert numpy.load("y.npy").shape == (1, 6, 3, 3)
-    assert "'Python'" in tazza.fails("run", "net", "--input", "x.npy", "--output", "a=y.npy")
+    assert "'m.L'" in tazza.fails("run", "net", "--input", "x.npy", "--output", "a=y.npy")
 
 
 def test_inspect_counts_parameters_and_flops_however_the_file_was_saved(tazza):

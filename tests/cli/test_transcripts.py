@@ -120,7 +120,7 @@ def test_a_trained_reader_prints_the_text(tazza):
         ("1.png añb", ALPHABET, "list:3: 'ñ' is not in the alphabet 'alphabet'"),
         ("1.png a<blank>", ALPHABET, "list:3: '<' is not in the alphabet"),
         ("9.png ab", ALPHABET, "list:3: cannot open 'pictures/9.png'"),
-        ("tall.png ab", ALPHABET, "list:3: 'pictures/tall.png' is 9 pixels high"),
+        ("tall.png ab", ALPHABET, "list:3: 'tall.png' is 9 pixels high"),
         ("1.png 1 -2", ["--transcripts"], "list:3: '-2' is not a label"),
         ("1.png ab", ["--transcripts"], "for text, give an alphabet"),
     ],
@@ -133,7 +133,7 @@ def test_a_bad_line_is_named_and_leaves_no_database(tazza, line, flags, words):
 
 
 def test_an_alphabet_is_needed_and_has_each_symbol_once(tazza):
-    assert "a list needs --alphabet" in tazza.fails(*IMPORT, status=2)
+    assert "'0.png ab' is not a path, a space and a whole number" in tazza.fails(*IMPORT)
     write("alphabet", [*SYMBOLS, "a"])
     assert "alphabet:6: 'a' is on line 2 too" in tazza.fails(*IMPORT, *ALPHABET)
     write("alphabet", ["<blank>", " ", "a"])

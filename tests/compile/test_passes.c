@@ -93,20 +93,20 @@ TEST(training_fuses_both_reductions_and_updates_early) {
     set_up(&f, true);
     tz_learner learner = {0};
     tz_variable *histories = NULL;
-    OK(tz_parameter_states_new(&f.arena, &f.net, &histories));
+    OK(tz_parameter_states_new(&f.arena, &f.net, f.net.parameters.count, &histories));
     OK(tz_learner_open(&learner, &f.machine, &f.net, &(tz_optimiser){.clip = -1, .batches = 1},
                        histories));
     tz_session_give(&learner.session, 0, &(tazza_shape){4, {2, 16, 12, 12}}, pixels);
     tz_session_give(&learner.session, 1, &(tazza_shape){1, {2}}, labels);
     float loss = 0;
-    OK(tz_learner_step(&learner, 0.1F, NULL, &loss));
+    OK(tz_learner_step(&learner, 0, (float[]){0.1F, 0, 0}, NULL, &loss));
     expect_steps(&learner.session,
                  "Relayout Conv+moments RunningMoments BatchNormTerms Pointwise+affine+add+relu "
                  "AveragePool Softmax SoftmaxCrossEntropy CheckLoss Fill SoftmaxCrossEntropyGrad "
-                 "AveragePoolGrad+gate+sums Sgd BatchNormGradTerms Sgd Pointwise+affine+add "
-                 "ConvGradWeight Sgd");
+                 "AveragePoolGrad+gate+sums Update BatchNormGradTerms Update Pointwise+affine+add "
+                 "ConvGradWeight Update");
     tz_learner_close(&learner);
-    tz_parameter_states_free(&f.net, histories);
+    tz_parameter_states_free(f.net.parameters.count, histories);
     tear_down(&f);
 }
 

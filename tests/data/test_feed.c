@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "data/feed.h"
-#include "data/store.h"
+#include "data/store/store.h"
 #include "formats/caffe/datum.h"
 #include "support/check.h"
 
@@ -31,7 +31,7 @@ static tz_source write_database(int last_side, int crop) {
     remove_database();
     tz_writer *writer = NULL;
     tz_arena arena = {0};
-    OK(tz_writer_open(&writer, PATH));
+    OK(tz_writer_open(&writer, PATH, TZ_LMDB));
     for (int label = 0; label < RECORDS; label++) {
         const int side = label == RECORDS - 1 ? last_side : SIDE;
         uint8_t pixels[PIXELS];
@@ -41,13 +41,15 @@ static tz_source write_database(int last_side, int crop) {
                                 .bytes = {pixels, (size_t)CHANNELS * (size_t)(side * side)}};
         tz_record record = {.key = {(const uint8_t *)&"abcdefg"[label], 1}};
         OK(tz_datum_serialise(&arena, &datum, &record.value));
-        OK(tz_writer_put(writer, record));
+        OK(tz_writer_put(writer, &record, 1));
     }
     OK(tz_writer_commit(writer));
     tz_writer_close(writer);
     tz_arena_free(&arena);
-    tz_source source = {
-        .place = "the layer", .path = PATH, .batch = BATCH, .scale = 1, .crop = crop};
+    tz_source source = {.place = "the layer",
+                        .path = PATH,
+                        .batch = BATCH,
+                        .transform = {.crop = {crop, crop}, .scale = 1}};
     OK(tz_probe_source(&shapes, &source));
     return source;
 }
@@ -55,10 +57,10 @@ static tz_source write_database(int last_side, int crop) {
 TEST(records_come_in_order_and_wrap_round) {
     tz_source source = write_database(SIDE, CROP);
     float means[CHANNELS] = {10, 20};
-    source.scale = 0.5F;
-    source.mean = (tz_tensor){.shape = {1, {CHANNELS}}, .data = means};
+    source.transform.scale = 0.5F;
+    source.transform.mean = (tz_tensor){.shape = {1, {CHANNELS}}, .data = means};
     tz_feed *feed = NULL;
-    OK(tz_feed_open(&feed, &source, 1, 0));
+    OK(tz_feed_open(&feed, &source, &(tz_feed_start){1, 0, 2}));
     for (int sample = 0; sample < 40 * BATCH; sample += BATCH) {
         const batch_data batch = next_batch(feed);
         for (int i = 0; i < BATCH * CHANNELS * CROP * CROP; i++) {
@@ -78,11 +80,11 @@ TEST(a_mean_image_is_read_where_the_pixel_came_from) {
     float mean[PIXELS];
     for (int i = 0; i < PIXELS; i++)
         mean[i] = (float)i;
-    source.mean = (tz_tensor){.shape = source.record, .data = mean};
-    source.random_crop = source.random_mirror = true;
+    source.transform.mean = (tz_tensor){.shape = source.record, .data = mean};
+    source.transform.random_crop = source.transform.random_mirror = true;
     tz_feed *feed = NULL;
 
-    OK(tz_feed_open(&feed, &source, 1, 0));
+    OK(tz_feed_open(&feed, &source, &(tz_feed_start){1, 0, 2}));
     const batch_data batch = next_batch(feed);
     for (int i = 0; i < BATCH * CHANNELS * CROP * CROP; i++)
         assert_true(batch.samples[i] == batch.labels[i / (CHANNELS * CROP * CROP)]);
@@ -92,10 +94,10 @@ TEST(a_mean_image_is_read_where_the_pixel_came_from) {
 TEST(every_crop_and_mirror_occurs_and_a_late_start_repeats_them) {
     enum { SAMPLE = CHANNELS * CROP * CROP, SLACK = SIDE - CROP + 1, LATE = 33 };
     tz_source source = write_database(SIDE, CROP);
-    source.random_crop = source.random_mirror = true;
+    source.transform.random_crop = source.transform.random_mirror = true;
     tz_feed *whole = NULL, *late = NULL;
-    OK(tz_feed_open(&whole, &source, 5, 0));
-    OK(tz_feed_open(&late, &source, 5, LATE));
+    OK(tz_feed_open(&whole, &source, &(tz_feed_start){5, 0, 2}));
+    OK(tz_feed_open(&late, &source, &(tz_feed_start){5, LATE, 2}));
     bool seen[2][SIDE][SIDE] = {0};
     int kinds = 0;
     for (int number = 0; number < 200; number++) {
@@ -121,7 +123,7 @@ TEST(a_bad_record_fails_its_own_batch_and_no_earlier_one) {
     const tz_source source = write_database(SIDE - 1, 0);
     tz_feed *feed = NULL;
 
-    OK(tz_feed_open(&feed, &source, 1, 0));
+    OK(tz_feed_open(&feed, &source, &(tz_feed_start){1, 0, 2}));
     next_batch(feed);
     const tz_field *fields = NULL;
     FAILS(tz_feed_next(feed, &fields), "the layer: record 'g' of 'feed database': it is 2x5x5");

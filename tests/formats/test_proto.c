@@ -67,7 +67,7 @@ TEST(bad_text_is_refused_with_its_line_and_cause) {
         {"a:", "a value for 'a', but the file ends"},
         {"a: 0,01", "decimal point"},
         {"a: \xE2\x80\x9Cx\xE2\x80\x9D", "curly quote"},
-        {"a: \"C:\\data\"", "backslash"},
+        {"a: \"C:\\data\\\"", "a backslash before it"},
         {"\xFF\xFE"
          "a",
          "UTF-16"},

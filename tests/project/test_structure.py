@@ -12,7 +12,12 @@ CLIENTS = ["cli", "warpctc"]
 
 STANDARD_C = """errno float inttypes limits math setjmp stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib string""".split()
-LIBRARIES = {"data": ["hdf5", "jerror", "jpeglib", "lmdb", "png", "zlib"], "cpu": ["immintrin"]}
+LIBRARIES = {
+    "cpu": ["immintrin"],
+    "formats": ["hdf5"],
+    "data": ["jerror", "jpeglib", "leveldb/c", "lmdb", "png", "zlib"],
+    "cli": ["jansson"],
+}
 
 
 def folder_of(path):
@@ -29,7 +34,7 @@ def test_folders_include_only_those_above_them():
         own = folder_of(path)
         allowed = ["tazza", "base", own] if own in CLIENTS else ORDER[: ORDER.index(own) + 1]
         for quote, header in includes(path):
-            if quote == '"' or "/" in header and own != "base":
+            if quote == '"' or header.startswith(("tazza/", "warpctc/")):
                 assert header.split("/")[0] in allowed, f"{path} includes {header}.h"
 
 

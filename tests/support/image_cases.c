@@ -95,7 +95,7 @@ static tz_value *dense_layer_case(sample *s) {
 
 static tz_value *pool_case(sample *s) {
     tz_pool_attributes pool = {.rounding = (tz_rounding)ROLL(0, 2)};
-    pool.global = ROLL(0, 5) == 0;
+    pool.bins = ROLL(0, 5) == 0;
     pool.count_padding = FLIP();
     tazza_shape shape = some_shape(s, 4, 4);
     const bool maximum = FLIP();

@@ -1,7 +1,5 @@
 #include "base/file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,9 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static tazza_status refused(const char *action, const char *path) {
-    return TZ_FAIL(TAZZA_ERROR_IO, "cannot %s '%s': %s", action, path, strerror(errno));
-}
+#include "base/folder.h"
+#include "base/posix/refused.h"
 
 tz_path_kind tz_path_probe(const char *path, int64_t *size) {
     struct stat about;
@@ -38,6 +35,15 @@ const char *tz_path_under(tz_arena *arena, const char *folder, const char *path)
     if (*path == '/' || !*folder)
         return path;
     return tz_arena_format(arena, "%s%s%s", folder, *tz_path_name(folder) ? "/" : "", path);
+}
+
+const char *tz_path_local(tz_arena *arena, const char *path) {
+    char *copy = strchr(path, '\\') && access(path, F_OK) != 0
+                     ? tz_arena_copy(arena, path, strlen(path) + 1)
+                     : NULL;
+    for (char *at = copy; at && (at = strchr(at, '\\'));)
+        *at = '/';
+    return copy ? copy : path;
 }
 
 const char *tz_path_temporary(tz_arena *arena, const char *path) {
@@ -118,36 +124,11 @@ tazza_status tz_path_publish(const char *temporary, const char *path) {
     if (rename(temporary, path) != 0)
         return refused("create", path);
     tz_arena arena = {0};
-    const int folder = open(tz_path_folder(&arena, path), O_RDONLY | O_CLOEXEC);
+    tz_folder_sync(tz_path_folder(&arena, path));
     tz_arena_free(&arena);
-    if (folder >= 0) {
-        fsync(folder); // some file systems cannot sync a folder, and the rename stands anyway
-        close(folder);
-    }
     return TAZZA_OK;
 }
 
 void tz_path_remove(const char *path) {
     remove(path);
-}
-
-tazza_status tz_folder_prepare(const char *path) {
-    char *prefix = strdup(path);
-    if (!prefix)
-        return TZ_OUT_OF_MEMORY();
-    tazza_status status = TAZZA_OK;
-    const size_t length = strlen(path);
-    for (size_t end = 1; end <= length && status == TAZZA_OK; end++) {
-        if (end < length && path[end] != '/')
-            continue;
-        prefix[end] = '\0';
-        if (mkdir(prefix, 0777) != 0 && errno != EEXIST)
-            status = refused("create the folder", prefix);
-        else if (tz_path_probe(prefix, NULL) != TZ_PATH_FOLDER)
-            status = TZ_FAIL(TAZZA_ERROR_IO, "'%s' is not a folder", prefix);
-        prefix[end] = path[end];
-    }
-    free(prefix);
-    TZ_TRY(status);
-    return access(path, W_OK | X_OK) == 0 ? TAZZA_OK : refused("write in", path);
 }

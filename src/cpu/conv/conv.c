@@ -6,9 +6,9 @@
 static tz_conv problem_of(const tz_cpu *cpu, const tz_binding *binding) {
     const tz_op *op = binding->call->node->op;
     tz_conv conv = {.cpu = cpu, .sizes = tz_conv_sizes_of(binding->call)};
-    conv.pass = op == &tz_op_conv              ? TZ_CONV_FORWARD
-                : op == &tz_op_conv_grad_input ? TZ_CONV_GRAD_INPUT
-                                               : TZ_CONV_GRAD_WEIGHT;
+    conv.pass = op == &tz_op_conv               ? TZ_CONV_FORWARD
+                : op == &tz_op_conv_grad_weight ? TZ_CONV_GRAD_WEIGHT
+                                                : TZ_CONV_GRAD_INPUT;
     const tz_conv_sizes *s = &conv.sizes;
     const bool reversed = conv.pass == TZ_CONV_GRAD_INPUT;
     const int *source = reversed ? s->output : s->input, *result = reversed ? s->input : s->output;

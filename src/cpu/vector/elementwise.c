@@ -8,6 +8,8 @@ static TZ_INLINE vec apply(tz_map_function function, vec a, vec b, vec c) {
         return vmul(a, b);
     case TZ_MAP_MAX:
         return vselect(vgreater_or_nan(a, b), a, b);
+    case TZ_MAP_PRELU:
+        return vselect(vgreater(a, vzero()), a, vmul(a, b));
     case TZ_MAP_IF_GREATER:
         return vselect(vgreater(b, c), a, vzero());
     case TZ_MAP_UNLESS_GREATER:
@@ -55,23 +57,4 @@ void ROUTINE(dropout)(tz_dropout_mask mask, const float *x, float *y, int64_t co
                       uint32_t step) {
     for (int64_t i = 0; i < count; i++, first += step)
         y[i] = x[i] * tz_dropout_factor(mask, first);
-}
-
-void ROUTINE(sgd)(const tz_sgd_attributes *rule, float *weights, float *history,
-                  const float *gradient, int64_t count) {
-    const vec momentum = vset(rule->momentum), rate = vset(rule->rate_scale);
-    const vec scale = vset(rule->gradient_scale), decay = vset(rule->decay);
-    const bool l1 = rule->l1;
-    for (int64_t i = 0; i < count; i += LANES) {
-        const vpart part = vpart_of(count - i);
-        const vec w = vload_part(weights + i, part);
-        vec pull = w;
-        if (l1)
-            pull = vselect(vgreater(w, vzero()), vset(1),
-                           vselect(vgreater(vzero(), w), vset(-1), vzero()));
-        const vec g = vfma(decay, pull, vmul(scale, vload_part(gradient + i, part)));
-        const vec step = vfma(rate, g, vmul(momentum, vload_part(history + i, part)));
-        vstore_part(history + i, step, part);
-        vstore_part(weights + i, vsub(w, step), part);
-    }
 }

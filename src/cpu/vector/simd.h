@@ -4,7 +4,7 @@
 //   LANES, REGISTERS, ISA_NAME, ROUTINE(name)
 //   vec, a vector of floats; vbool, a comparison's result; vpart, the first n lanes
 //   vset, vset_bits, vload, vstore, vpart_of, vload_part (zeros past the part), vstore_part
-//   vadd, vsub, vmul, vdiv, vfma (a b + c), vmax and vmin (b if either is NaN)
+//   vadd, vsub, vmul, vdiv, vsqrt, vfma (a b + c), vmax and vmin (b if either is NaN)
 //   vgreater, vgreater_or_nan (a > b, or a is NaN), vsame_bits, vselect
 //   vlow_bits_as_exponent (shifts each lane's bits left by 23), vinterleave
 #ifndef TAZZA_CPU_VECTOR_SIMD_H
@@ -56,6 +56,10 @@ TZ_ROUTINES(DECLARE_ROUTINE)
 
 static TZ_INLINE vec vzero(void) {
     return vset(0);
+}
+
+static TZ_INLINE vec vsign(vec v) {
+    return vselect(vgreater(v, vzero()), vset(1), vselect(vgreater(vzero(), v), vset(-1), vzero()));
 }
 
 static TZ_INLINE float vsum(vec v) {

@@ -26,6 +26,7 @@ typedef struct vpart {
 #define vsub _mm256_sub_ps
 #define vmul _mm256_mul_ps
 #define vdiv _mm256_div_ps
+#define vsqrt _mm256_sqrt_ps
 #define vfma _mm256_fmadd_ps
 #define vmax _mm256_max_ps
 #define vmin _mm256_min_ps

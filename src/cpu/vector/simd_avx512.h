@@ -23,6 +23,7 @@ typedef __mmask16 vpart;
 #define vsub _mm512_sub_ps
 #define vmul _mm512_mul_ps
 #define vdiv _mm512_div_ps
+#define vsqrt _mm512_sqrt_ps
 #define vfma _mm512_fmadd_ps
 #define vmax _mm512_max_ps
 #define vmin _mm512_min_ps

@@ -2,7 +2,9 @@
 #ifndef TAZZA_FORMATS_CAFFE_CAFFE_H
 #define TAZZA_FORMATS_CAFFE_CAFFE_H
 
-#include "formats/proto/tree.h"
+#include <tazza/model.h>
+
+#include "formats/caffe/blob.h"
 #include "formats/recipe.h"
 
 // Which of a prototxt's layers are wanted.
@@ -28,19 +30,37 @@ tazza_status tz_caffe_import_net(tz_proto *message, const tz_caffe_options *opti
 tazza_status tz_caffe_read_solver(const char *path, const tz_caffe_options *options,
                                   tz_recipe *recipe);
 
+// The first net owns the weights that the others share.
+typedef struct tz_nets {
+    tz_net **items;
+    int count;
+} tz_nets;
+
 // Loads each layer of the nets that the file has under the same name. If any of them does not fit,
-// all misfits are listed and nothing is changed.
-tazza_status tz_caffe_read_weights(const char *path, const tz_net *const *nets, int count);
-tazza_status tz_caffe_write_weights(const char *path, const tz_net *net);
+// all misfits are listed and nothing is changed. The nets may gain parameters.
+tazza_status tz_caffe_read_weights(const char *path, tz_nets nets,
+                                   const tazza_weight_options *options, const tz_notes *notes);
+tazza_status tz_caffe_write_weights(const char *path, const tz_net *net, bool as_hdf5);
 
-// Reading leaves the seed and the batches taken as they are if Caffe wrote the file.
-// `weights_path` comes from `arena`, and is NULL if the file names no weights.
-tazza_status tz_caffe_read_state(tz_arena *arena, const char *path, const tz_net *net,
-                                 tz_training_state *state, const char **weights_path);
+// A solver state that has been read, but for its histories, which wait for the weights.
+typedef struct tz_caffe_snapshot {
+    const char *path;
+    const char *weights_path; // NULL if it names none
+    tz_caffe_blobs histories;
+} tz_caffe_snapshot;
+
+// Leaves the seed and the batches taken as they are if Caffe wrote the file.
+tazza_status tz_caffe_read_state(tz_arena *arena, const char *path, tz_training_state *state,
+                                 tz_caffe_snapshot *snapshot);
+tazza_status tz_caffe_restore_histories(tz_arena *arena, const tz_caffe_snapshot *snapshot,
+                                        const tz_net *net, const tz_training_state *state);
 tazza_status tz_caffe_write_state(const char *path, const tz_net *net,
-                                  const tz_training_state *state, const char *weights_path);
+                                  const tz_training_state *state, const char *weights_path,
+                                  bool as_hdf5);
 
-// The layer types that can be imported, in alphabetical order; NULL past the last.
-const char *tz_caffe_layer_type(int index);
+// As tazza_caffe_layer_at.
+bool tz_caffe_describe_type(int index, tazza_layer_type *about);
+// The names in a label map of the SSD fork, by their numbers.
+tazza_status tz_caffe_read_label_map(tz_arena *arena, const char *path, tz_names *names);
 
 #endif

@@ -11,14 +11,22 @@ tz_value *tz_layer_mask(tz_caffe_layer *layer, tz_value *x, float fill) {
                : x;
 }
 
-void tz_layer_mask_bottoms(tz_caffe_layer *layer) {
+const tz_padding *tz_layer_padding_of(const tz_caffe_layer *layer, int bottom) {
     const tz_net *net = layer->net;
+    return &net->blobs.items[tz_map_get(&net->blob_index, layer->record->bottoms.items[bottom])]
+                .padding;
+}
+
+tz_value *tz_layer_count(const tz_caffe_layer *layer) {
+    const tz_padding *padding = &layer->padding;
+    return padding->batch_axis == TZ_NO_AXIS && padding->time_axis == 0 ? padding->lengths : NULL;
+}
+
+void tz_layer_mask_bottoms(tz_caffe_layer *layer) {
     const int64_t last_axis = tz_max(layer->padding.time_axis, layer->padding.batch_axis);
-    TZ_EACH (i, layer->record->bottoms) {
-        const int blob = tz_map_get(&net->blob_index, layer->record->bottoms.items[i]);
-        if (!net->blobs.items[blob].padding.lengths && tz_bottom_shape(layer, i)->rank > last_axis)
+    TZ_EACH (i, layer->record->bottoms)
+        if (!tz_layer_padding_of(layer, i)->lengths && tz_bottom_shape(layer, i)->rank > last_axis)
             layer->bottoms[i] = tz_layer_mask(layer, layer->bottoms[i], 0);
-    }
 }
 
 tazza_status tz_layer_refuse_padding(tz_caffe_layer *layer, const char *reason) {
@@ -28,6 +36,12 @@ tazza_status tz_layer_refuse_padding(tz_caffe_layer *layer, const char *reason) 
         layer, TAZZA_ERROR_UNSUPPORTED,
         "the input is padded along axis %d, and %s, so padding would reach the result",
         layer->padding.time_axis, reason);
+}
+
+tazza_status tz_layer_keep_samples_apart(tz_caffe_layer *layer, int axis) {
+    if (tz_layer_count(layer) && axis > 0)
+        return tz_layer_status(layer);
+    return tz_layer_refuse_padding(layer, "the layer does not keep track of lengths");
 }
 
 tazza_status tz_layer_expect_padding(tz_caffe_layer *layer, int time_axis, int batch_axis) {

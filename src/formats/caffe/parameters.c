@@ -2,19 +2,18 @@
 #include <math.h>
 
 #include "formats/caffe/layer.h"
+#include "ops/shape.h"
 
 enum { CONSTANT, UNIFORM, GAUSSIAN, POSITIVE_UNITBALL, XAVIER, MSRA, BILINEAR };
 enum { FAN_IN, FAN_OUT, AVERAGE };
 
-tz_caffe_filler tz_layer_filler(tz_caffe_layer *layer, const char *name, uint32_t number,
-                                float when_absent) {
+tz_caffe_filler tz_caffe_filler_of(tz_proto *m, float value) {
     static const char *const types[] = {"constant", "uniform", "gaussian", "positive_unitball",
                                         "xavier",   "msra",    "bilinear", NULL};
     static const char *const norms[] = {"FAN_IN", "FAN_OUT", "AVERAGE", NULL};
-    tz_proto_field *field = tz_proto_one(layer->settings, name, number);
-    tz_proto *m = tz_proto_open(layer->settings, field);
+
     tz_caffe_filler filler = {.type = tz_proto_choice(m, "type", 1, types, CONSTANT)};
-    filler.value = tz_proto_float(m, "value", 2, field ? 0 : when_absent);
+    filler.value = tz_proto_float(m, "value", 2, value);
     filler.min = tz_proto_float(m, "min", 3, 0);
     filler.max = tz_proto_float(m, "max", 4, 1);
     filler.mean = tz_proto_float(m, "mean", 5, 0);
@@ -31,8 +30,14 @@ tz_caffe_filler tz_layer_filler(tz_caffe_layer *layer, const char *name, uint32_
     return filler;
 }
 
-static tz_filler resolve(tz_caffe_layer *layer, const tz_caffe_filler *f,
-                         const tazza_shape *shape) {
+tz_caffe_filler tz_layer_filler(tz_caffe_layer *layer, const char *name, uint32_t number,
+                                float when_absent) {
+    tz_proto_field *field = tz_proto_one(layer->settings, name, number);
+    return tz_caffe_filler_of(tz_proto_open(layer->settings, field), field ? 0 : when_absent);
+}
+
+tz_filler tz_layer_resolve_filler(tz_caffe_layer *layer, const tz_caffe_filler *f,
+                                  const tazza_shape *shape) {
     const double count = (double)tz_shape_count(shape);
     const double first = shape->rank > 0 ? (double)shape->dims[0] : 1;
     const double fan_in = count / first;
@@ -63,23 +68,24 @@ static tz_filler resolve(tz_caffe_layer *layer, const tz_caffe_filler *f,
 
 // The `param` block of the layer's next blob, empty if it has none.
 static tz_proto *next_spec(tz_caffe_layer *layer) {
-    int index = 0;
+    int passed = layer->next_spec++;
     TZ_PROTO_EACH (field, layer->message, "param", 6)
-        if (index++ == layer->record->parameters.count)
+        if (passed-- == 0)
             return tz_proto_open(layer->message, field);
     return tz_proto_open(layer->message, NULL);
 }
 
 static tazza_status check_shared(tz_caffe_layer *layer, const tz_parameter *other,
-                                 const tazza_shape *shape) {
+                                 const tazza_shape *shape, bool permissive) {
     const tazza_shape *theirs = &other->weight->variable.tensor.shape;
-    if (tz_shape_equal(theirs, shape))
+    const bool as_large =
+        tz_shape_check(shape) == TAZZA_OK && tz_shape_count(theirs) == tz_shape_count(shape);
+    if (permissive ? as_large : tz_shape_equal(theirs, shape))
         return TAZZA_OK;
-    return TZ_LAYER_INVALID(layer,
-                            "blob %d is %s, but it is shared with %s, which is %s; shapes must be "
-                            "the same under either share_mode",
+    return TZ_LAYER_INVALID(layer, "blob %d is %s, but it is shared with %s, which is %s%s",
                             layer->record->parameters.count, TZ_SHAPE(shape), other->name,
-                            TZ_SHAPE(theirs));
+                            TZ_SHAPE(theirs),
+                            as_large ? "; share_mode: PERMISSIVE allows that" : "");
 }
 
 // The same blob of the same layer in the net that this one shares its weights with, or NULL.
@@ -96,24 +102,13 @@ static tz_parameter *new_parameter(tz_caffe_layer *layer, const tazza_shape *sha
                                    const tz_caffe_filler *filler) {
     tz_net *net = layer->net;
     const tz_parameter *other = counterpart(layer);
-    tz_parameter *parameter = TZ_NEW(&net->arena, tz_parameter, 1);
-    tz_weight *weight = other ? other->weight : TZ_NEW(&net->arena, tz_weight, 1);
-    if (!parameter || !weight || (other && check_shared(layer, other, shape) != TAZZA_OK))
+    const char *name = tz_arena_format(&net->arena, "%s[%d]", layer->record->name,
+                                       layer->record->parameters.count);
+    tz_parameter *parameter = NULL;
+    if (tz_layer_adopt(layer, tz_net_add_parameter(net, name, shape, other ? other->weight : NULL,
+                                                   &parameter)) != TAZZA_OK)
         return NULL;
-    if (!other)
-        layer->graph->status = tz_variable_init(&weight->variable, shape);
-    if (tz_layer_status(layer) != TAZZA_OK)
-        return NULL;
-    *parameter = (tz_parameter){.name = tz_arena_format(&net->arena, "%s[%d]", layer->record->name,
-                                                        layer->record->parameters.count),
-                                .layer = net->layers.count,
-                                .weight = weight,
-                                .owned = !other,
-                                .value = tz_graph_variable(layer->graph, &weight->variable),
-                                .filler = resolve(layer, filler, shape),
-                                .rate_scale = 1,
-                                .decay_scale = 1};
-    TZ_PUSH(&net->arena, net->parameters, parameter);
+    parameter->filler = tz_layer_resolve_filler(layer, filler, shape);
     return parameter;
 }
 
@@ -131,29 +126,34 @@ static void take_multiplier(tz_caffe_layer *layer, tz_proto *spec, const char *n
 
 static tz_parameter *next_parameter(tz_caffe_layer *layer, const tazza_shape *shape,
                                     const tz_caffe_filler *filler) {
+    static const char *const modes[] = {"STRICT", "PERMISSIVE", NULL};
     if (tz_layer_status(layer) != TAZZA_OK)
         return NULL;
     tz_net *net = layer->net;
     tz_proto *spec = next_spec(layer);
     const char *name = tz_proto_string(spec, "name", 1, "");
-    tz_proto_ignore(spec, "share_mode", 2); // shapes must be equal under either mode
+    const bool permissive = tz_proto_choice(spec, "share_mode", 2, modes, 0) == 1;
     const int shared = *name ? tz_map_get(layer->shared_parameters, name) : -1;
     tz_parameter *parameter =
         shared >= 0 ? net->parameters.items[shared] : new_parameter(layer, shape, filler);
-    if (!parameter || check_shared(layer, parameter, shape) != TAZZA_OK)
+    if (!parameter || check_shared(layer, parameter, shape, permissive) != TAZZA_OK)
         return NULL;
     if (shared < 0 && *name)
         tz_map_put(&net->arena, layer->shared_parameters, name, net->parameters.count - 1);
     take_multiplier(layer, spec, "lr_mult", 3, &parameter->rate_scale, &parameter->rate_given);
     take_multiplier(layer, spec, "decay_mult", 4, &parameter->decay_scale, &parameter->decay_given);
     TZ_PUSH(&net->arena, layer->record->parameters, parameter);
+    TZ_PUSH(&net->arena, layer->record->shapes, *shape);
     return tz_layer_status(layer) == TAZZA_OK ? parameter : NULL;
 }
 
 tz_value *tz_layer_parameter(tz_caffe_layer *layer, const tazza_shape *shape,
                              const tz_caffe_filler *filler) {
     const tz_parameter *parameter = next_parameter(layer, shape, filler);
-    return parameter ? parameter->value : NULL;
+    if (!parameter || tz_shape_equal(shape, &parameter->value->declared.shape))
+        return parameter ? parameter->value : NULL;
+    const tz_reshape_attributes own_shape = {0, parameter->value->declared.shape.rank, *shape};
+    return TZ_APPLY(layer->graph, &tz_op_reshape, &own_shape, parameter->value);
 }
 
 tz_value *tz_layer_statistic(tz_caffe_layer *layer, const tazza_shape *shape, float neutral) {

@@ -84,54 +84,71 @@ static tz_bytes take_word(parser *p) {
     return (tz_bytes){(const uint8_t *)tz_arena_text(p->file->arena, start, size), size};
 }
 
-static tazza_status take_escape(parser *p, char *result) {
+// Returns false, and leaves the backslash as it is, if no escape follows it.
+static bool take_escape(parser *p, char *result) {
     static const char letters[] = "abfnrtv\\?'\"", meanings[] = "\a\b\f\n\r\t\v\\?'\"";
     if (is_one_of(current(p), letters)) {
         *result = meanings[strchr(letters, *p->at++) - letters];
-        return TAZZA_OK;
+        return true;
     }
+    parser ahead = *p;
     const int base = is_one_of(current(p), "xX") ? 16 : 8;
-    p->at += base == 16;
+    ahead.at += base == 16;
     int value = 0, digits = 0;
-    for (; digits < (base == 16 ? 2 : 3) && digit_value(current(p)) < base; digits++)
-        value = value * base + digit_value(*p->at++);
-    *result = (char)value;
-    return digits ? TAZZA_OK
-                  : FAIL(p, "a backslash in a string starts an escape; in a path write / or \\\\");
+    for (; digits < (base == 16 ? 2 : 3) && digit_value(current(&ahead)) < base; digits++)
+        value = value * base + digit_value(*ahead.at++);
+    *result = (char)(digits ? value : '\\');
+    *p = digits ? ahead : *p;
+    return digits > 0;
+}
+
+// Whether an escape gives what a file's name can hold: itself, a quote, or a byte of UTF-8.
+static bool suits_a_path(char c, char previous, char next) {
+    const unsigned char byte = (unsigned char)c;
+    return byte >= 0xC0   ? next == '\\'
+           : byte >= 0x80 ? (unsigned char)previous >= 0x80
+                          : is_one_of(c, "\\'\"");
 }
 
 // Neighbouring strings join into one. With no `target` this only measures them.
-static tazza_status take_strings(parser *p, char *target, size_t *size) {
+static tazza_status take_strings(parser *p, char *target, size_t *size, tz_proto_field *field) {
     *size = 0;
-    while (is_one_of(peek(p), "\"'")) {
-        const char quote = *p->at++;
+    for (char c = 0; is_one_of(peek(p), "\"'"); p->at++) {
+        const char quote = *p->at++, *start = p->at;
+        bool literal = false;
         while (current(p) != quote) {
             if (p->at == p->end || is_one_of(*p->at, "\r\n"))
-                return FAIL(p, "the string has no closing %c", quote);
-            char c = *p->at++;
-            if (c == '\\')
-                TZ_TRY(take_escape(p, &c));
+                return FAIL(p, "the string has no closing %c%s", quote,
+                            c == quote ? "; a backslash before it is an escape" : "");
+            const char previous = c;
+            c = *p->at++;
+            if (c == '\\') {
+                field->has_stray_backslash |= !take_escape(p, &c);
+                literal |= field->has_stray_backslash || !suits_a_path(c, previous, current(p));
+            }
             if (target)
                 target[*size] = c;
             ++*size;
         }
-        p->at++;
+        if (literal && target)
+            field->spelling = tz_arena_text(p->file->arena, start, (size_t)(p->at - start));
     }
     return TAZZA_OK;
 }
 
-static tazza_status take_scalar(parser *p, const char *name, tz_bytes *value) {
+static tazza_status take_scalar(parser *p, tz_proto_field *field) {
+    tz_bytes *value = &field->wire.bytes;
     if (!is_one_of(peek(p), "\"'")) {
         *value = take_word(p);
         if (value->size == 0)
-            return unexpected(p, tz_arena_format(p->file->arena, "a value for '%s'", name));
+            return unexpected(p, tz_arena_format(p->file->arena, "a value for '%s'", field->name));
         return TAZZA_OK;
     }
     parser ahead = *p;
-    TZ_TRY(take_strings(&ahead, NULL, &value->size));
+    TZ_TRY(take_strings(&ahead, NULL, &value->size, field));
     char *text = TZ_NEW(p->file->arena, char, value->size + 1);
     value->data = (const uint8_t *)text;
-    return text ? take_strings(p, text, &value->size) : TAZZA_ERROR_MEMORY;
+    return text ? take_strings(p, text, &value->size, field) : TAZZA_ERROR_MEMORY;
 }
 
 static tazza_status take_fields(parser *p, tz_proto *message, char closer, int depth);
@@ -149,7 +166,7 @@ static tazza_status take_value(parser *p, tz_proto *message, tz_proto_field fiel
         field.message->line = field.line;
         TZ_TRY(take_fields(p, field.message, *p->at++ == '{' ? '}' : '>', depth + 1));
     } else if (had_colon) {
-        TZ_TRY(take_scalar(p, field.name, &field.wire.bytes));
+        TZ_TRY(take_scalar(p, &field));
     } else {
         p->line = field.line;
         return FAIL(p, "expected ':' or '{' after '%s'", field.name);

@@ -79,6 +79,14 @@ tz_proto_field *tz_proto_next(tz_proto *message, const char *name, uint32_t numb
     return NULL;
 }
 
+tz_proto_field *tz_proto_find(tz_proto *message, const char *name) {
+    TZ_EACH (i, message->fields)
+        if (message->fields.items[i].name &&
+            tz_same_ignoring_case(message->fields.items[i].name, name))
+            return &message->fields.items[i];
+    return NULL;
+}
+
 tz_proto_field *tz_proto_one(tz_proto *message, const char *name, uint32_t number) {
     tz_proto_field *last = NULL;
     TZ_PROTO_EACH (field, message, name, number) {
@@ -129,14 +137,19 @@ void tz_proto_ignore(tz_proto *message, const char *name, uint32_t number) {
             tz_proto_mark_all(field->message, true);
 }
 
-// Returns whether it has reported a field.
+typedef struct unknowns {
+    tz_message text;
+    int first_line;
+} unknowns;
+
 // NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth
-static bool report_unused(tz_proto *message, const char *inside) {
-    tz_proto_file *file = message->file;
-    TZ_EACH (i, message->fields) {
+static void list_unused(const tz_proto *message, const char *inside, unknowns *found) {
+    enum { LONGEST_LIST = 400 };
+    const bool failed = message->file->status != TAZZA_OK;
+    for (int i = 0; i < message->fields.count && found->text.length < LONGEST_LIST; i++) {
         const tz_proto_field *field = &message->fields.items[i];
-        if (field->used && field->message && report_unused(field->message, field->name))
-            return true;
+        if (field->used && field->message)
+            list_unused(field->message, field->name, found);
         if (field->used)
             continue;
         char number[16];
@@ -144,18 +157,22 @@ static bool report_unused(tz_proto *message, const char *inside) {
         tz_speller speller = {.typed = field->name ? field->name : number};
         TZ_EACH (j, message->asked)
             tz_speller_offer(&speller, message->asked.items[j]);
-        if (file->status != TAZZA_OK && !speller.nearest)
+        if (failed && !speller.nearest)
             continue;
-        file->status = TAZZA_OK;
-        tz_proto_fail(file, field->line, TAZZA_ERROR_UNSUPPORTED, "unknown field '%s'%s%s%s",
-                      speller.typed, inside ? " in " : "", inside ? inside : "",
-                      tz_speller_hint(&speller));
-        return true;
+        found->first_line = found->text.length ? found->first_line : field->line;
+        tz_message_add(&found->text, "%sunknown field '%s'%s%s%s", found->text.length ? "; " : "",
+                       speller.typed, inside ? " in " : "", inside ? inside : "",
+                       tz_speller_hint(&speller));
     }
-    return false;
 }
 
 tazza_status tz_proto_check_used(tz_proto *message) {
-    report_unused(message, NULL);
+    unknowns found = {0};
+    list_unused(message, NULL, &found);
+    if (found.text.length) {
+        message->file->status = TAZZA_OK;
+        tz_proto_fail(message->file, found.first_line, TAZZA_ERROR_UNSUPPORTED, "%s",
+                      found.text.text);
+    }
     return message->file->status;
 }

@@ -22,11 +22,12 @@ typedef struct tz_proto_file {
 typedef struct tz_proto tz_proto;
 
 typedef struct tz_proto_field {
-    const char *name;   // NULL in binary
-    tz_wire_field wire; // in text, `bytes` is the value as a C string
-    tz_proto *message;  // in binary, parsed when it is first asked for
+    const char *name;     // NULL in binary
+    tz_wire_field wire;   // in text, `bytes` is the value as a C string
+    tz_proto *message;    // in binary, parsed when it is first asked for
+    const char *spelling; // of a string whose backslashes, if it is a path, cannot be escapes
     int line;
-    bool used;
+    bool used, has_stray_backslash;
 } tz_proto_field;
 
 struct tz_proto {
@@ -57,6 +58,8 @@ tz_proto_field *tz_proto_next(tz_proto *message, const char *name, uint32_t numb
     for (tz_proto_field * (field) = tz_proto_next(message, name, number, NULL); field;             \
          (field) = tz_proto_next(message, name, number, field))
 
+// The first field of that name in text, or NULL. It does not count as used.
+tz_proto_field *tz_proto_find(tz_proto *message, const char *name);
 // A field that may appear once, or NULL.
 tz_proto_field *tz_proto_one(tz_proto *message, const char *name, uint32_t number);
 
@@ -72,7 +75,7 @@ void tz_proto_ignore(tz_proto *message, const char *name, uint32_t number);
 // Marks all inside a message as used or as unused.
 void tz_proto_mark_all(tz_proto *message, bool used);
 
-// Fails for the first unused field at any depth, suggesting a name that was asked for. A misspelt
+// Fails with the unused fields at any depth, suggesting names that were asked for. A misspelt
 // field is the likely cause of any earlier failure, so it replaces that.
 tazza_status tz_proto_check_used(tz_proto *message);
 

@@ -9,6 +9,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "graph/tensor.h"
 
 static const char *text_of(const tz_proto_field *field) {
     return field->message ? "{ ... }" : (const char *)field->wire.bytes.data;
@@ -85,9 +86,19 @@ const char *tz_field_string(tz_proto *message, const tz_proto_field *field, cons
         reject(message, field, "a string");
         return fallback ? fallback : "";
     }
+    if (field->has_stray_backslash)
+        tz_proto_fail(message->file, field->line, TAZZA_ERROR_INVALID,
+                      "a backslash in a string starts an escape; for itself write \\\\");
     const tz_bytes text = field->wire.bytes;
     return field->name ? text_of(field)
                        : tz_arena_text(message->file->arena, (const char *)text.data, text.size);
+}
+
+const char *tz_field_path(tz_proto *message, const tz_proto_field *field, const char *fallback) {
+    if (!field)
+        return fallback;
+    return tz_path_local(message->file->arena,
+                         field->spelling ? field->spelling : tz_field_string(message, field, ""));
 }
 
 int tz_field_choice(tz_proto *message, const tz_proto_field *field, const char *const *names,
@@ -134,15 +145,18 @@ tz_names tz_proto_strings(tz_proto *message, const char *name, uint32_t number) 
     return all;
 }
 
-static void unpack_floats(tz_bytes packed, size_t width, float *target) {
+void tz_proto_unpack_floats(tz_bytes packed, size_t width, float *target) {
     if (width == sizeof(float)) {
         memcpy(target, packed.data, packed.size);
         return;
     }
     for (size_t i = 0; i < packed.size / width; i++) {
-        double value;
-        memcpy(&value, packed.data + i * width, sizeof value);
-        target[i] = (float)value;
+        union {
+            double twice;
+            uint16_t half;
+        } value;
+        memcpy(&value, packed.data + i * width, width);
+        target[i] = width == sizeof(double) ? (float)value.twice : tz_half_to_float(value.half);
     }
 }
 
@@ -159,7 +173,7 @@ int64_t tz_proto_copy_floats(tz_proto *message, const char *name, uint32_t numbe
             reject(message, field, "a list of numbers");
         } else {
             if (target)
-                unpack_floats(field->wire.bytes, width, target + count);
+                tz_proto_unpack_floats(field->wire.bytes, width, target + count);
             count += (int64_t)(field->wire.bytes.size / width);
         }
     }

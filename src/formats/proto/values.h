@@ -12,6 +12,8 @@ float tz_field_float(tz_proto *message, const tz_proto_field *field, float fallb
 bool tz_field_bool(tz_proto *message, const tz_proto_field *field, bool fallback);
 const char *tz_field_string(tz_proto *message, const tz_proto_field *field, const char *fallback);
 
+// A string in which backslashes may be separators, as they were typed on Windows.
+const char *tz_field_path(tz_proto *message, const tz_proto_field *field, const char *fallback);
 // An index into `names`, which ends with NULL: for an enum, or a string with a fixed set of values.
 int tz_field_choice(tz_proto *message, const tz_proto_field *field, const char *const *names,
                     int fallback);
@@ -36,6 +38,11 @@ static inline const char *tz_proto_string(tz_proto *m, const char *name, uint32_
     return tz_field_string(m, tz_proto_one(m, name, number), fallback);
 }
 
+static inline const char *tz_proto_path(tz_proto *m, const char *name, uint32_t number,
+                                        const char *fallback) {
+    return tz_field_path(m, tz_proto_one(m, name, number), fallback);
+}
+
 static inline int tz_proto_choice(tz_proto *m, const char *name, uint32_t number,
                                   const char *const *names, int fallback) {
     return tz_field_choice(m, tz_proto_one(m, name, number), names, fallback);
@@ -55,6 +62,8 @@ tz_integers tz_proto_integers(tz_proto *message, const char *name, uint32_t numb
 tz_names tz_proto_strings(tz_proto *message, const char *name, uint32_t number);
 tz_float_array tz_proto_floats(tz_proto *message, const char *name, uint32_t number);
 
+// Halves, floats or doubles, by their `width` in bytes.
+void tz_proto_unpack_floats(tz_bytes packed, size_t width, float *target);
 // Counts the numbers in a field of floats (`width` 4) or doubles (8), and stores them if `target`
 // is not NULL.
 int64_t tz_proto_copy_floats(tz_proto *message, const char *name, uint32_t number, size_t width,

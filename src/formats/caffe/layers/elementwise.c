@@ -1,53 +1,22 @@
-// The layers without weights that treat each element alone.
+// The layers that combine blobs element by element.
 #include "formats/caffe/layer.h"
 #include "ops/arithmetic.h"
-#include "ops/dropout.h"
-#include "ops/unary.h"
+#include "ops/shape.h"
 
-static tazza_status apply(tz_caffe_layer *layer, const tz_op *op, const void *attributes) {
-    TZ_TRY(tz_layer_status(layer));
-    layer->tops[0] = TZ_APPLY(layer->graph, op, attributes, layer->bottoms[0]);
-    return tz_layer_status(layer);
-}
-
-tazza_status tz_import_relu(tz_caffe_layer *layer) {
-    const float slope = tz_proto_float(layer->settings, "negative_slope", 1, 0);
-    return apply(layer, &tz_op_relu, &slope);
-}
-
-tazza_status tz_import_sigmoid(tz_caffe_layer *layer) {
-    return apply(layer, &tz_op_sigmoid, NULL);
-}
-
-tazza_status tz_import_tanh(tz_caffe_layer *layer) {
-    return apply(layer, &tz_op_tanh, NULL);
-}
-
-tazza_status tz_import_threshold(tz_caffe_layer *layer) {
-    const float threshold = tz_proto_float(layer->settings, "threshold", 1, 0);
-    return apply(layer, &tz_op_exceeds, &threshold);
-}
-
-static tz_value *random_key(tz_caffe_layer *layer) {
-    TZ_EACH (i, layer->net->inputs)
-        if (layer->net->inputs.items[i].role == TZ_RANDOM_KEY)
-            return layer->graph->inputs.items[i];
-    return tz_layer_input(layer, 0, &(tazza_shape){0}, (tz_net_input){.role = TZ_RANDOM_KEY});
-}
-
-tazza_status tz_import_dropout(tz_caffe_layer *layer) {
-    const tz_dropout_attributes dropout = {
-        tz_proto_float(layer->settings, "dropout_ratio", 1, 0.5F),
-        (uint64_t)layer->net->layers.count};
-    if (!(dropout.ratio >= 0 && dropout.ratio < 1))
-        return TZ_LAYER_INVALID(layer, "dropout_ratio must be at least 0 and below 1, not %g",
-                                dropout.ratio);
-    TZ_TRY(tz_layer_status(layer));
-    layer->tops[0] = layer->bottoms[0];
-    if (layer->training)
-        layer->tops[0] =
-            TZ_APPLY(layer->graph, &tz_op_dropout, &dropout, layer->bottoms[0], random_key(layer));
-    return tz_layer_status(layer);
+tazza_status tz_import_axpy(tz_caffe_layer *layer) {
+    const tazza_shape *a = tz_bottom_shape(layer, 0), *x = tz_bottom_shape(layer, 1);
+    if (a->rank < 2 || x->rank < 2 || a->dims[0] != x->dims[0] || a->dims[1] != x->dims[1] ||
+        tz_shape_span(a, 2, a->rank) != 1)
+        return TZ_LAYER_INVALID(
+            layer,
+            "the first bottom, %s, must have one value for each channel of each sample of %s",
+            TZ_SHAPE(a), TZ_SHAPE(x));
+    TZ_TRY(tz_layer_keep_samples_apart(layer, 1));
+    tz_graph *graph = layer->graph;
+    tz_value *factors = tz_flattened(graph, layer->bottoms[0], 1, a->rank);
+    tz_value *scaled = tz_lined_up(graph, &tz_op_mul, layer->bottoms[1], factors, 0);
+    return tz_layer_give(layer,
+                         TZ_APPLY(graph, &tz_op_add, &(bool){false}, scaled, layer->bottoms[2]));
 }
 
 tazza_status tz_import_eltwise(tz_caffe_layer *layer) {
@@ -66,8 +35,8 @@ tazza_status tz_import_eltwise(tz_caffe_layer *layer) {
     tz_value *result = NULL;
     for (int i = 0; i < layer->bottom_count; i++) {
         tz_value *term = layer->bottoms[i];
-        if (operation == SUM && coefficients.count && coefficients.items[i] != 1)
-            term = TZ_APPLY(graph, &tz_op_times, &coefficients.items[i], term);
+        if (operation == SUM && coefficients.count)
+            term = tz_scaled(graph, term, coefficients.items[i]);
         if (i == 0)
             result = term;
         else if (operation != MAX)

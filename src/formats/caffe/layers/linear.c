@@ -33,50 +33,61 @@ tazza_status tz_import_inner_product(tz_caffe_layer *layer) {
     return tz_layer_status(layer);
 }
 
-// x op operand, the operand's axes being those of x from `axis` on.
-static tz_value *lined_up(tz_graph *graph, const tz_op *op, tz_value *x, tz_value *operand,
-                          int axis) {
-    if (!x || !operand)
-        return x;
-    const int added[2] = {axis, x->declared.shape.rank - axis - operand->declared.shape.rank};
-    return TZ_APPLY(graph, op, &(bool){true}, x, TZ_APPLY(graph, &tz_op_unsqueeze, added, operand));
-}
-
-tazza_status tz_import_scale(tz_caffe_layer *layer) {
-    tz_proto *m = layer->settings;
+// The shape of the operand of a Scale or Bias layer, and the axis from which it lines up.
+static int read_operand_shape(tz_caffe_layer *layer, tazza_shape *shape) {
     const tazza_shape *x = tz_bottom_shape(layer, 0);
-    const int given_axis = tz_proto_int(m, "axis", 1, 1, INT32_MIN);
-    int axes = tz_proto_int(m, "num_axes", 2, 1, -1);
-    const tz_caffe_filler filler = tz_layer_filler(layer, "filler", 3, 1);
-    const bool has_bias = tz_proto_bool(m, "bias_term", 4, false);
-    const tz_caffe_filler bias_filler = tz_layer_filler(layer, "bias_filler", 5, 0);
+    const int given_axis = tz_proto_int(layer->settings, "axis", 1, 1, INT32_MIN);
+    int axes = tz_proto_int(layer->settings, "num_axes", 2, 1, -1);
     const bool learned = layer->bottom_count == 1;
     axes = learned ? axes : tz_bottom_shape(layer, 1)->rank;
     const int axis = axes == 0 ? 0 : tz_layer_axis(layer, given_axis);
     if (axes > x->rank - axis)
-        return TZ_LAYER_INVALID(layer, "%d axes from axis %d run past the input %s", axes, axis,
-                                TZ_SHAPE(x));
-
-    tazza_shape shape = {.rank = axes < 0 ? x->rank - axis : axes};
-    for (int i = 0; i < shape.rank; i++)
-        shape.dims[i] = x->dims[axis + i];
-    if (!learned && !tz_shape_equal(&shape, tz_bottom_shape(layer, 1)))
-        return TZ_LAYER_INVALID(layer, "the second bottom is %s, but from axis %d the first is %s",
-                                TZ_SHAPE(tz_bottom_shape(layer, 1)), axis, TZ_SHAPE(&shape));
-    if (axis == 0)
+        (void)TZ_LAYER_INVALID(layer, "%d axes from axis %d run past the input %s", axes, axis,
+                               TZ_SHAPE(x));
+    *shape = (tazza_shape){.rank = axes < 0 || axes > x->rank - axis ? x->rank - axis : axes};
+    for (int i = 0; i < shape->rank; i++)
+        shape->dims[i] = x->dims[axis + i];
+    if (!learned && !tz_shape_equal(shape, tz_bottom_shape(layer, 1)))
+        (void)TZ_LAYER_INVALID(layer, "the second bottom is %s, but from axis %d the first is %s",
+                               TZ_SHAPE(tz_bottom_shape(layer, 1)), axis, TZ_SHAPE(shape));
+    if (axis == 0 && tz_layer_status(layer) == TAZZA_OK)
         tz_layer_mask_bottoms(layer);
-    tz_value *scale = learned ? tz_layer_parameter(layer, &shape, &filler) : layer->bottoms[1];
-    tz_value *bias = has_bias ? tz_layer_parameter(layer, &shape, &bias_filler) : NULL;
+    return axis;
+}
+
+static tz_value *operand(tz_caffe_layer *layer, const tazza_shape *shape,
+                         const tz_caffe_filler *filler) {
+    return layer->bottom_count == 1 ? tz_layer_parameter(layer, shape, filler) : layer->bottoms[1];
+}
+
+static tazza_status give_affine(tz_caffe_layer *layer, const tazza_shape *shape, int axis,
+                                tz_value *scale, tz_value *bias) {
     TZ_TRY(tz_layer_status(layer));
     tz_graph *graph = layer->graph;
-    if (shape.rank == 1 && (axis == 1 || axis == x->rank - 1))
-        layer->tops[0] =
-            TZ_APPLY(graph, &tz_op_channel_affine, &axis, layer->bottoms[0], scale, bias);
-    else
-        layer->tops[0] =
-            lined_up(graph, &tz_op_add, lined_up(graph, &tz_op_mul, layer->bottoms[0], scale, axis),
-                     bias, axis);
-    return tz_layer_status(layer);
+    tz_value *x = layer->bottoms[0];
+    if (shape->rank == 1 && (axis == 1 || axis == x->declared.shape.rank - 1))
+        return tz_layer_give(layer, TZ_APPLY(graph, &tz_op_channel_affine, &axis, x, scale, bias));
+    return tz_layer_give(
+        layer,
+        tz_lined_up(graph, &tz_op_add, tz_lined_up(graph, &tz_op_mul, x, scale, axis), bias, axis));
+}
+
+tazza_status tz_import_scale(tz_caffe_layer *layer) {
+    const tz_caffe_filler filler = tz_layer_filler(layer, "filler", 3, 1);
+    const bool has_bias = tz_proto_bool(layer->settings, "bias_term", 4, false);
+    const tz_caffe_filler bias_filler = tz_layer_filler(layer, "bias_filler", 5, 0);
+    tazza_shape shape;
+    const int axis = read_operand_shape(layer, &shape);
+    tz_value *scale = operand(layer, &shape, &filler);
+    return give_affine(layer, &shape, axis, scale,
+                       has_bias ? tz_layer_parameter(layer, &shape, &bias_filler) : NULL);
+}
+
+tazza_status tz_import_bias(tz_caffe_layer *layer) {
+    const tz_caffe_filler filler = tz_layer_filler(layer, "filler", 3, 0);
+    tazza_shape shape;
+    const int axis = read_operand_shape(layer, &shape);
+    return give_affine(layer, &shape, axis, NULL, operand(layer, &shape, &filler));
 }
 
 tazza_status tz_import_embed(tz_caffe_layer *layer) {

@@ -1,13 +1,11 @@
 // The layers that turn scores into probabilities, a loss or an accuracy.
 #include <float.h>
 
+#include "formats/caffe/blob.h"
 #include "formats/caffe/layer.h"
-#include "ops/arithmetic.h"
-#include "ops/classify.h"
-#include "ops/reduce.h"
+#include "ops/losses.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
-#include "ops/unary.h"
 
 static int softmax_axis(tz_caffe_layer *layer) {
     return tz_layer_axis(layer, tz_proto_int(layer->settings, "axis", 2, 1, INT32_MIN));
@@ -61,26 +59,94 @@ static tazza_status take_labels(tz_caffe_layer *layer, tz_classify_attributes *a
     return TAZZA_OK;
 }
 
-tazza_status tz_import_softmax_with_loss(tz_caffe_layer *layer) {
+static tz_classify_attributes read_loss_settings(tz_caffe_layer *layer, bool counts_by_default) {
     // In the order of tz_loss_divisor.
     static const char *const divisors[] = {"FULL", "VALID", "BATCH_SIZE", "NONE", NULL};
     tz_proto *m = tz_proto_child(layer->message, "loss_param", 101);
     tz_classify_attributes loss = {0};
     read_ignored_label(m, 1, &loss);
-    const int old =
-        tz_proto_bool(m, "normalize", 2, true) ? TZ_DIVIDE_BY_COUNTED : TZ_DIVIDE_BY_OUTER;
+    const int old = tz_proto_bool(m, "normalize", 2, counts_by_default) ? TZ_DIVIDE_BY_COUNTED
+                                                                        : TZ_DIVIDE_BY_OUTER;
     loss.divisor = (tz_loss_divisor)tz_proto_choice(m, "normalization", 3, divisors, old);
-    loss.axis = softmax_axis(layer);
-    if (loss.divisor == TZ_DIVIDE_BY_POSITIONS ||
-        (loss.divisor == TZ_DIVIDE_BY_OUTER && layer->padding.time_axis < loss.axis))
+    return loss;
+}
+
+// Returns the probabilities, which are also the second top.
+static tz_value *add_softmax(tz_caffe_layer *layer, tz_classify_attributes *loss) {
+    if (loss->divisor == TZ_DIVIDE_BY_POSITIONS ||
+        (loss->divisor == TZ_DIVIDE_BY_OUTER && layer->padding.time_axis < loss->axis))
         tz_layer_refuse_padding(layer, "this normalization divides by the length of that axis");
-    TZ_TRY(take_labels(layer, &loss));
-    tz_value *probabilities = TZ_APPLY(layer->graph, &tz_op_softmax, &loss.axis, layer->bottoms[0]);
-    layer->tops[0] = TZ_APPLY(layer->graph, &tz_op_softmax_cross_entropy, &loss, layer->bottoms[0],
-                              probabilities, layer->bottoms[1]);
+    if (take_labels(layer, loss) != TAZZA_OK)
+        return NULL;
+    tz_value *probabilities =
+        TZ_APPLY(layer->graph, &tz_op_softmax, &loss->axis, layer->bottoms[0]);
     if (layer->top_count > 1)
         layer->tops[1] = TZ_APPLY(layer->graph, &tz_op_stop_gradient, NULL, probabilities);
-    return tz_layer_status(layer);
+    return probabilities;
+}
+
+tazza_status tz_import_softmax_with_loss(tz_caffe_layer *layer) {
+    tz_classify_attributes loss = read_loss_settings(layer, true);
+    loss.smoothing =
+        tz_proto_float(tz_proto_child(layer->message, "loss_param", 101), "label_smoothing", 4, 0);
+    loss.axis = softmax_axis(layer);
+    tz_value *probabilities = add_softmax(layer, &loss);
+    return tz_layer_give(layer, TZ_APPLY(layer->graph, &tz_op_softmax_cross_entropy, &loss,
+                                         layer->bottoms[0], probabilities, layer->bottoms[1]));
+}
+
+tazza_status tz_import_infogain_loss(tz_caffe_layer *layer) {
+    tz_infogain_attributes loss = {read_loss_settings(layer, true)};
+    const char *source = tz_proto_path(layer->settings, "source", 1, NULL);
+    loss.classify.axis = softmax_axis(layer);
+    if (layer->bottom_count == 2 && !source)
+        return TZ_LAYER_INVALID(layer, "the matrix must be a source or a third bottom");
+    TZ_TRY(tz_layer_status(layer));
+    if (layer->bottom_count == 2) {
+        tz_tensor matrix = {0};
+        TZ_TRY(tz_layer_adopt(layer, tz_caffe_read_blob(&layer->net->arena, source, &matrix)));
+        loss.matrix = matrix.data;
+        loss.matrix_size = tz_count(&matrix);
+    }
+    tz_value *probabilities = add_softmax(layer, &loss.classify);
+    tz_value *const *bottoms = layer->bottoms;
+    return tz_layer_give(layer,
+                         TZ_APPLY(layer->graph, &tz_op_infogain, &loss, bottoms[0], bottoms[1],
+                                  probabilities, layer->bottom_count > 2 ? bottoms[2] : NULL));
+}
+
+// For losses with one label for each sample, all of whose other axes are classes.
+static tazza_status add_sample_loss(tz_caffe_layer *layer, const tz_op *op) {
+    tz_proto_ignore(layer->message, "loss_param", 101); // Caffe's layers heed none of it
+    tz_layer_axis(layer, 0);
+    TZ_TRY(tz_layer_keep_samples_apart(layer, 1));
+    const tz_tensor *scores = &layer->bottoms[0]->declared;
+    tz_layer_limit_input(layer, 1, (tz_range){0, tz_row_size(scores)});
+    tz_value *x = tz_flattened(layer->graph, layer->bottoms[0], 1, scores->shape.rank);
+    tz_value *labels = tz_layer_mask(layer, layer->bottoms[1], 0), *count = tz_layer_count(layer);
+    layer->padding = (tz_padding){0};
+    return tz_layer_give(
+        layer, TZ_APPLY(layer->graph, op, &(tz_classify_attributes){.axis = 1}, x, labels, count));
+}
+
+tazza_status tz_import_hinge_loss(tz_caffe_layer *layer) {
+    static const char *const norms[] = {"", "L1", "L2", NULL};
+    const bool squared = tz_proto_choice(layer->settings, "norm", 1, norms, 1) == 2;
+    return add_sample_loss(layer, squared ? &tz_op_squared_hinge : &tz_op_hinge);
+}
+
+tazza_status tz_import_multinomial_logistic_loss(tz_caffe_layer *layer) {
+    return add_sample_loss(layer, &tz_op_log_loss);
+}
+
+tazza_status tz_import_sigmoid_cross_entropy_loss(tz_caffe_layer *layer) {
+    const tz_classify_attributes loss = read_loss_settings(layer, false);
+    TZ_TRY(tz_layer_keep_samples_apart(layer, 1));
+    tz_layer_limit_input(layer, 1, (tz_range){0, 2});
+    tz_value *count = tz_layer_count(layer);
+    layer->padding = (tz_padding){0};
+    return tz_layer_give(layer, TZ_APPLY(layer->graph, &tz_op_sigmoid_cross_entropy, &loss,
+                                         layer->bottoms[0], layer->bottoms[1], count));
 }
 
 tazza_status tz_import_accuracy(tz_caffe_layer *layer) {
@@ -92,31 +158,5 @@ tazza_status tz_import_accuracy(tz_caffe_layer *layer) {
         TZ_ADD(layer->graph, &tz_op_accuracy, &accuracy, layer->bottoms[0], layer->bottoms[1]);
     for (int i = 0; i < layer->top_count; i++)
         layer->tops[i] = tz_output(node, i);
-    return tz_layer_status(layer);
-}
-
-tazza_status tz_import_euclidean_loss(tz_caffe_layer *layer) {
-    tz_proto_mark_all(layer->settings, true); // Caffe's layer heeds none of loss_param
-    const tazza_shape *a = tz_bottom_shape(layer, 0), *b = tz_bottom_shape(layer, 1);
-    if (a->rank == 0 || b->rank == 0 || a->dims[0] != b->dims[0] ||
-        tz_shape_count(a) != tz_shape_count(b))
-        return TZ_LAYER_INVALID(layer, "the bottoms %s and %s must have as many samples and values",
-                                TZ_SHAPE(a), TZ_SHAPE(b));
-    if (layer->padding.time_axis == 0)
-        tz_layer_refuse_padding(layer, "the loss is divided by the length of that axis");
-    TZ_TRY(tz_layer_status(layer));
-    tz_graph *graph = layer->graph;
-    tz_value *target =
-        TZ_APPLY(graph, &tz_op_reshape_like, NULL, layer->bottoms[1], layer->bottoms[0]);
-    tz_value *miss =
-        tz_add_to(graph, layer->bottoms[0], TZ_APPLY(graph, &tz_op_times, &(float){-1}, target));
-    miss = tz_layer_mask(layer, miss, 0);
-    layer->padding = (tz_padding){0};
-    tz_value *squares = TZ_APPLY(graph, &tz_op_mul, &(bool){false}, miss, miss);
-    tz_value *each =
-        TZ_APPLY(graph, &tz_op_reduce_sum, &(tz_reduce_attributes){.axis = 1}, squares);
-    tz_value *mean =
-        TZ_APPLY(graph, &tz_op_reduce_sum, (&(tz_reduce_attributes){0, true, true}), each);
-    layer->tops[0] = TZ_APPLY(graph, &tz_op_times, &(float){0.5F}, mean);
     return tz_layer_status(layer);
 }

@@ -38,6 +38,32 @@ static int surviving_axis(const tz_reshape_attributes *reshape, const tazza_shap
     return -1;
 }
 
+static tazza_status give_reshaped(tz_caffe_layer *layer, const tz_reshape_attributes *reshape) {
+    TZ_TRY(tz_layer_status(layer));
+    TZ_TRY(
+        tz_layer_give(layer, TZ_APPLY(layer->graph, &tz_op_reshape, reshape, layer->bottoms[0])));
+    tz_padding *padding = &layer->padding;
+    if (!padding->lengths)
+        return TAZZA_OK;
+    const tazza_shape *x = tz_bottom_shape(layer, 0), *y = &layer->tops[0]->declared.shape;
+    const tz_padding moved = {padding->lengths, surviving_axis(reshape, x, y, padding->time_axis),
+                              surviving_axis(reshape, x, y, padding->batch_axis)};
+    if (moved.time_axis < 0 || (moved.batch_axis < 0 && padding->batch_axis != TZ_NO_AXIS))
+        return tz_layer_refuse_padding(
+            layer, "the new shape does not keep the steps and the samples with 0 or -1");
+    *padding = moved;
+    return TAZZA_OK;
+}
+
+tazza_status tz_import_flatten(tz_caffe_layer *layer) {
+    const int first = tz_layer_axis(layer, tz_proto_int(layer->settings, "axis", 1, 1, INT32_MIN));
+    const int last =
+        tz_layer_axis(layer, tz_proto_int(layer->settings, "end_axis", 2, -1, INT32_MIN));
+    if (last < first)
+        return TZ_LAYER_INVALID(layer, "end_axis comes before axis");
+    return give_reshaped(layer, &(tz_reshape_attributes){first, last + 1, {1, {-1}}});
+}
+
 tazza_status tz_import_reshape(tz_caffe_layer *layer) {
     tz_proto *m = layer->settings;
     const tz_integers dims =
@@ -55,20 +81,7 @@ tazza_status tz_import_reshape(tz_caffe_layer *layer) {
         unknowns += (reshape.shape.dims[i] = dims.items[i]) < 0;
     if (unknowns > 1)
         return TZ_LAYER_INVALID(layer, "only one dim may be -1");
-    TZ_TRY(tz_layer_status(layer));
-    layer->tops[0] = TZ_APPLY(layer->graph, &tz_op_reshape, &reshape, layer->bottoms[0]);
-    tz_padding *padding = &layer->padding;
-    if (!layer->tops[0] || !padding->lengths)
-        return tz_layer_status(layer);
-
-    const tazza_shape *y = &layer->tops[0]->declared.shape;
-    const tz_padding moved = {padding->lengths, surviving_axis(&reshape, x, y, padding->time_axis),
-                              surviving_axis(&reshape, x, y, padding->batch_axis)};
-    if (moved.time_axis < 0 || moved.batch_axis < 0)
-        return tz_layer_refuse_padding(
-            layer, "the new shape does not keep the steps and the samples with 0 or -1");
-    *padding = moved;
-    return TAZZA_OK;
+    return give_reshaped(layer, &reshape);
 }
 
 tazza_status tz_import_permute(tz_caffe_layer *layer) {
@@ -89,7 +102,8 @@ tazza_status tz_import_permute(tz_caffe_layer *layer) {
         taken[axis] = true;
     }
     layer->padding.time_axis = place[layer->padding.time_axis];
-    layer->padding.batch_axis = place[layer->padding.batch_axis];
+    if (layer->padding.batch_axis != TZ_NO_AXIS)
+        layer->padding.batch_axis = place[layer->padding.batch_axis];
     layer->tops[0] = TZ_APPLY(layer->graph, &tz_op_transpose, order, layer->bottoms[0]);
     return tz_layer_status(layer);
 }
@@ -110,10 +124,10 @@ tazza_status tz_import_reduction(tz_caffe_layer *layer) {
     if (operation == ASUM)
         x = TZ_APPLY(graph, &tz_op_abs, NULL, x);
     if (operation == SUMSQ)
-        x = TZ_APPLY(graph, &tz_op_mul, &(bool){false}, x, x);
+        x = tz_multiplied(graph, x, x);
     const tz_reduce_attributes reduce = {axis, operation == MEAN, operation == MEAN};
     x = TZ_APPLY(graph, &tz_op_reduce_sum, &reduce, x);
-    layer->tops[0] = coefficient == 1 ? x : TZ_APPLY(graph, &tz_op_times, &coefficient, x);
+    layer->tops[0] = tz_scaled(graph, x, coefficient);
     if (sums_steps)
         layer->padding = (tz_padding){0};
     return tz_layer_status(layer);

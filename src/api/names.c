@@ -1,0 +1,81 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/handles.h"
+#include "data/list.h"
+
+struct tazza_names {
+    tz_arena arena;
+    tz_names all;
+};
+
+static bool starts_an_item(const char *line) {
+    return strncmp(line, "item", 4) == 0 && line[4 + strspn(line + 4, " \t:")] == '{';
+}
+
+static tazza_status read_labels(tazza_names *names, const char *path) {
+    tz_lines lines;
+    TZ_TRY(tz_file_read_names(&names->arena, path, &lines));
+    TZ_EACH (i, lines)
+        if (starts_an_item(lines.items[i].text))
+            return tz_caffe_read_label_map(&names->arena, path, &names->all);
+    TZ_EACH (i, lines)
+        TZ_PUSH(&names->arena, names->all, lines.items[i].text);
+    return lines.count ? TAZZA_OK : TZ_INVALID("'%s' has no labels", path);
+}
+
+static tazza_status list_pictures(tazza_names *names, const tz_notes *notes, const char *path) {
+    tz_arena *arena = &names->arena;
+    const bool is_folder = tz_path_probe(path, NULL) == TZ_PATH_FOLDER;
+    tz_listing listing = {0};
+    tz_names others = {0};
+    TZ_TRY(is_folder ? tz_list_folder(arena, path, "", 0, &listing, &others)
+                     : tz_list_read(arena, path, TZ_THEN_ANYTHING, &listing));
+    tz_note_others(notes, others);
+    TZ_EACH (i, listing) {
+        const char *name = listing.items[i].name;
+        const char *found =
+            is_folder ? tz_path_under(arena, path, name) : tz_path_local(arena, name);
+        if (!is_folder && tz_path_probe(found, NULL) == TZ_PATH_MISSING) {
+            const char *beside =
+                tz_path_local(arena, tz_path_under(arena, tz_path_folder(arena, path), name));
+            found = tz_path_probe(beside, NULL) == TZ_PATH_FILE ? beside : found;
+        }
+        TZ_PUSH(arena, names->all, found);
+    }
+    return listing.count ? TAZZA_OK : TZ_INVALID("there are no JPEG or PNG files under '%s'", path);
+}
+
+static tazza_status conclude(tazza_names **names, tazza_status status) {
+    status = status == TAZZA_OK ? tz_arena_status(&(*names)->arena) : status;
+    if (status != TAZZA_OK) {
+        tazza_names_free(*names);
+        *names = NULL;
+    }
+    return status;
+}
+
+tazza_status tazza_names_read_labels(tazza_names **names, const char *path) {
+    *names = calloc(1, sizeof **names);
+    if (!*names)
+        return TZ_OUT_OF_MEMORY();
+    return conclude(names, read_labels(*names, path));
+}
+
+tazza_status tazza_names_list_pictures(tazza_names **names, tazza_context *context,
+                                       const char *path) {
+    *names = calloc(1, sizeof **names);
+    if (!*names)
+        return TZ_OUT_OF_MEMORY();
+    return conclude(names, list_pictures(*names, &context->notes, path));
+}
+
+void tazza_names_free(tazza_names *names) {
+    if (names)
+        tz_arena_free(&names->arena);
+    free(names);
+}
+
+const char *tazza_name_at(const tazza_names *names, int index) {
+    return index >= 0 && index < names->all.count ? names->all.items[index] : NULL;
+}
