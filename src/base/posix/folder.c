@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,15 +45,56 @@ tazza_status tz_folder_list(tz_arena *arena, const char *path, tz_names *names) 
     return status;
 }
 
-tazza_status tz_folder_private(tz_arena *arena, const char **path) {
+#define PRIVATE_PREFIX "tazza-private-"
+
+// The lock lasts as long as the descriptor, and so no longer than the process. -1 without it.
+static int lock_own_folder(const char *path, int how) {
+    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat about;
+    if (folder < 0 ||
+        (fstat(folder, &about) == 0 && about.st_uid == geteuid() && flock(folder, how) == 0))
+        return folder;
+    close(folder);
+    return -1;
+}
+
+// An empty one may be so new that its owner has not locked it yet.
+static void remove_abandoned(const char *parent) {
+    tz_arena arena = {0};
+    tz_names names = {0}, inside = {0};
+    (void)tz_folder_list(&arena, parent, &names);
+    TZ_EACH (i, names) {
+        if (strncmp(names.items[i], PRIVATE_PREFIX, sizeof PRIVATE_PREFIX - 1) != 0)
+            continue;
+        const char *path = tz_path_under(&arena, parent, names.items[i]);
+        const int lock = lock_own_folder(path, LOCK_EX | LOCK_NB);
+        if (lock < 0)
+            continue;
+        if (tz_folder_list(&arena, path, &inside) == TAZZA_OK && inside.count > 0)
+            tz_folder_remove(path);
+        close(lock);
+    }
+    tz_arena_free(&arena);
+}
+
+tazza_status tz_private_folder_open(tz_arena *arena, tz_private_folder *folder) {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : "/tmp";
-    char *name = (char *)tz_path_under(arena, parent, "tazza-XXXXXX");
+    remove_abandoned(parent);
+    char *name = (char *)tz_path_under(arena, parent, PRIVATE_PREFIX "XXXXXX");
     TZ_TRY(tz_arena_status(arena));
     if (!mkdtemp(name))
         return refused("make a temporary folder in", parent);
-    *path = name;
+    *folder = (tz_private_folder){name, lock_own_folder(name, LOCK_EX)};
     return TAZZA_OK;
+}
+
+void tz_private_folder_close(const tz_private_folder *folder) {
+    if (!folder->path)
+        return;
+    tz_folder_remove(folder->path);
+    if (folder->lock >= 0)
+        close(folder->lock);
 }
 
 tazza_status tz_path_link(const char *target, const char *link) {

@@ -10,7 +10,8 @@
 #include "data/store/backend.h"
 
 typedef struct store {
-    const char *shown, *private_folder;
+    const char *shown;
+    tz_private_folder mirror;
     leveldb_t *database;
     leveldb_iterator_t *cursor;
 } store;
@@ -30,40 +31,88 @@ static tazza_status check(const store *s, const char *action, char *error) {
         return TAZZA_OK;
     const tazza_status status =
         strncmp(error, "IO error", 8) == 0 ? TAZZA_ERROR_IO : TAZZA_ERROR_INVALID;
-    tz_error_set("cannot %s the database '%s': %s", action, s->shown, error);
+    // The private folder will be gone by the time that the message is read.
+    const char *own = s->mirror.path ? strstr(error, s->mirror.path) : NULL;
+    if (own)
+        tz_error_set("cannot %s the database '%s': %.*s%s%s", action, s->shown, (int)(own - error),
+                     error, s->shown, own + strlen(s->mirror.path));
+    else
+        tz_error_set("cannot %s the database '%s': %s", action, s->shown, error);
     leveldb_free(error);
     return status;
 }
 
-static tazza_status copy_file(const char *from, const char *to) {
+// Logs and manifests are records, cut into pieces at the ends of blocks. LevelDB takes one that
+// stops short for a write that was never finished, and drops it without a word. Its old versions
+// may leave zeros after the last.
+static bool ends_on_a_record(tz_bytes log) {
+    enum { BLOCK_BYTES = 32768, HEADER_BYTES = 7, WHOLE = 1, LAST_PIECE = 4 };
+    size_t at = 0;
+    bool ended = true;
+    while (at + HEADER_BYTES <= log.size && log.data[at + 6] != 0) {
+        const uint8_t *header = log.data + at;
+        ended = header[6] == WHOLE || header[6] == LAST_PIECE;
+        at += HEADER_BYTES + header[4] + 256U * header[5];
+        if (at > log.size)
+            return false;
+        const size_t left = BLOCK_BYTES - at % BLOCK_BYTES;
+        at += left < HEADER_BYTES ? left : 0;
+    }
+    while (at < log.size && log.data[at] == 0)
+        at++;
+    return ended && at >= log.size;
+}
+
+static tazza_status copy_log(const char *from, const char *to) {
     enum { LARGEST = INT32_MAX };
     tz_arena arena = {0};
     tz_bytes contents;
     tazza_status status = tz_file_read(&arena, from, LARGEST, &contents);
+    if (status == TAZZA_OK && !ends_on_a_record(contents))
+        status = TZ_INVALID("'%s' is damaged or cut short, so records would be missing", from);
     if (status == TAZZA_OK)
         status = tz_file_write(to, &contents, 1);
     tz_arena_free(&arena);
     return status;
 }
 
+// CURRENT names the manifest that is in use.
+static tazza_status copy_current(tz_arena *arena, const char *path, const char *folder,
+                                 const char **manifest) {
+    enum { LARGEST = 1 << 20 };
+    tz_bytes contents;
+    TZ_TRY(tz_file_read(arena, tz_path_under(arena, path, "CURRENT"), LARGEST, &contents));
+    const char *text = (const char *)contents.data;
+    *manifest = tz_arena_text(arena, text, strcspn(text, "\n"));
+    return tz_file_write(tz_path_under(arena, folder, "CURRENT"), &contents, 1);
+}
+
 // LevelDB reads a table under either ending, and writes only .ldb. With all links named .sst, a new
 // table that gets the number of an abandoned one cannot be written through its link.
 static tazza_status mirror(tz_arena *arena, const char *path, const char *folder) {
     tz_names names;
+    const char *manifest = NULL;
+    bool has_log = false;
     TZ_TRY(tz_folder_list(arena, path, &names));
+    TZ_TRY(copy_current(arena, path, folder, &manifest));
     TZ_EACH (i, names) {
         const char *name = names.items[i], *original = tz_path_under(arena, path, name);
+        const bool is_log = strcmp(name + strspn(name, "0123456789"), ".log") == 0;
+        has_log |= is_log;
         if (tz_ends_with(name, ".ldb") || tz_ends_with(name, ".sst")) {
             const char *link =
                 tz_arena_format(arena, "%s/%.*s.sst", folder, (int)strlen(name) - 4, name);
             if (tz_path_probe(link, NULL) == TZ_PATH_MISSING)
                 TZ_TRY(tz_path_link(original, link));
-        } else if (tz_ends_with(name, ".log") || strcmp(name, "CURRENT") == 0 ||
-                   strncmp(name, "MANIFEST-", 9) == 0) {
-            TZ_TRY(copy_file(original, tz_path_under(arena, folder, name)));
+        } else if (is_log || strcmp(name, manifest) == 0) {
+            TZ_TRY(copy_log(original, tz_path_under(arena, folder, name)));
         }
     }
-    return TAZZA_OK;
+    // Backups and version control often leave such files out.
+    return has_log ? TAZZA_OK
+                   : TZ_INVALID("cannot read the database '%s': it has no numbered .log file, "
+                                "which would hold its last records",
+                                path);
 }
 
 static tazza_status open_database(store *s, const char *folder, bool creating) {
@@ -86,9 +135,9 @@ static tazza_status open_store(tz_arena *arena, const char *path, void **state, 
         return TAZZA_ERROR_MEMORY;
     s->shown = path;
     *count = 0;
-    TZ_TRY(tz_error_in(tz_folder_private(arena, &s->private_folder), path));
-    TZ_TRY(mirror(arena, path, s->private_folder));
-    TZ_TRY(open_database(s, s->private_folder, false));
+    TZ_TRY(tz_error_in(tz_private_folder_open(arena, &s->mirror), path));
+    TZ_TRY(mirror(arena, path, s->mirror.path));
+    TZ_TRY(open_database(s, s->mirror.path, false));
     leveldb_readoptions_t *options = leveldb_readoptions_create();
     leveldb_readoptions_set_verify_checksums(options, true);
     leveldb_readoptions_set_fill_cache(options, false);
@@ -122,8 +171,7 @@ static void close_store(void *state) {
         leveldb_iter_destroy(s->cursor);
     if (s->database)
         leveldb_close(s->database);
-    if (s->private_folder)
-        tz_folder_remove(s->private_folder);
+    tz_private_folder_close(&s->mirror);
 }
 
 static tazza_status create(tz_arena *arena, const char *folder, const char *shown, void **state) {

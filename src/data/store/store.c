@@ -1,5 +1,6 @@
 #include "data/store/store.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,6 +100,10 @@ tazza_status tz_reader_next(tz_reader *reader, tz_arena *arena, tz_record *recor
         reader->passed++;
         return TAZZA_OK;
     }
+    if (reader->count && reader->passed != reader->count)
+        return TZ_INVALID("the database '%s' is damaged: it gives %" PRId64 " of its %" PRId64
+                          " records",
+                          reader->path, reader->passed, reader->count);
     reader->count = reader->passed;
     reader->passed = 0;
     return reader->count ? TAZZA_OK : TZ_INVALID("the database '%s' has no records", reader->path);
