@@ -26,6 +26,7 @@ typedef struct survey {
     tz_entry *entries;
     int count;
     int64_t done;
+    bool of_floats; // the first record
     sums *parts;
     tazza_database *about;
 } survey;
@@ -52,6 +53,7 @@ static tazza_status begin(survey *s, const char *path) {
     const tazza_status status = tz_entry_load(&first, &s->source, &first.arena);
     tz_arena_free(&first.arena);
     s->source.record = first.sample.shape;
+    s->of_floats = first.sample.floats != NULL;
     return status;
 }
 
@@ -111,7 +113,8 @@ static tazza_status take_mean(survey *s, tz_arena *arena, tz_workers *workers,
     float *values = TZ_NEW(arena, float, count);
     if (!values || !s->parts || s->arena.exhausted)
         return TAZZA_ERROR_MEMORY;
-    TZ_TRY(go_through(s, workers, add_to_sums, progress));
+    // Bytes add up exactly in any order, but floats do not.
+    TZ_TRY(go_through(s, s->of_floats ? NULL : workers, add_to_sums, progress));
     sums *all = s->parts;
     for (const sums *part = all + 1; part < all + parts; part++) {
         for (int64_t i = 0; i < count; i++)

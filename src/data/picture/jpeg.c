@@ -47,14 +47,15 @@ static struct jpeg_error_mgr *catch_trouble(trouble *errors) {
     return &errors->manager;
 }
 
-// Adobe's programs store the inks inverted, which is how they come from the library.
+// Adobe's programs store the inks inverted, which is how they come from the library. The
+// rounding is OpenCV's.
 static void convert_inks(const uint8_t *inks, const tz_image *image, uint8_t *row) {
     for (int x = 0; x < image->width; x++, inks += 4, row += image->channels) {
         int light[3];
         for (int c = 0; c < 3; c++)
-            light[c] = (inks[2 - c] * inks[3] + 127) / 255;
+            light[c] = inks[3] - ((255 - inks[2 - c]) * inks[3] >> 8);
         if (image->channels == 1)
-            light[0] = (114 * light[0] + 587 * light[1] + 299 * light[2] + 500) / 1000;
+            light[0] = (1868 * light[0] + 9617 * light[1] + 4899 * light[2] + 8192) >> 14;
         for (int c = 0; c < tz_min(image->channels, 3); c++)
             row[c] = (uint8_t)light[c];
     }

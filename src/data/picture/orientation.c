@@ -26,11 +26,11 @@ static uint32_t orientation_in_tiff(tz_bytes tiff) {
 }
 
 static uint32_t orientation_in_jpeg(tz_bytes file) {
-    enum { APP1 = 0xFFE1, START_OF_SCAN = 0xFFDA, HEADER_BYTES = 10 };
-    for (size_t at = 2, size;
-         (size = 2 + number_at(file, at + 2, 2, true)) > 3 && at + size <= file.size; at += size) {
+    enum { APP1 = 0xFFE1, START_OF_SCAN = 0xFFDA, FILL = 0xFFFF, HEADER_BYTES = 10 };
+    for (size_t at = 2, size = 0; at < file.size; at += size) {
         const uint32_t marker = number_at(file, at, 2, true);
-        if (marker == START_OF_SCAN)
+        size = marker == FILL ? 1 : 2 + (size_t)number_at(file, at + 2, 2, true);
+        if (marker == START_OF_SCAN || size > file.size - at)
             break;
         if (marker == APP1 && size > HEADER_BYTES && memcmp(file.data + at + 4, "Exif", 5) == 0)
             return orientation_in_tiff(
@@ -39,9 +39,20 @@ static uint32_t orientation_in_jpeg(tz_bytes file) {
     return UPRIGHT;
 }
 
+static uint32_t orientation_in_png(tz_bytes file) {
+    enum { SIGNATURE_BYTES = 8, HEADER_BYTES = 8, CHECKSUM_BYTES = 4 };
+    for (uint64_t at = SIGNATURE_BYTES; at + HEADER_BYTES <= file.size;) {
+        const uint32_t size = number_at(file, at, 4, true);
+        if (size <= file.size - at - HEADER_BYTES && memcmp(file.data + at + 4, "eXIf", 4) == 0)
+            return orientation_in_tiff((tz_bytes){file.data + at + HEADER_BYTES, size});
+        at += (uint64_t)size + HEADER_BYTES + CHECKSUM_BYTES;
+    }
+    return UPRIGHT;
+}
+
 tazza_status tz_image_turn_upright(tz_arena *arena, tz_bytes file, tz_image *image) {
-    const uint32_t orientation =
-        tz_format_of_contents(file) == TZ_JPEG ? orientation_in_jpeg(file) : UPRIGHT;
+    const uint32_t orientation = tz_format_of_contents(file) == TZ_JPEG ? orientation_in_jpeg(file)
+                                                                        : orientation_in_png(file);
     if (orientation <= UPRIGHT || orientation > LAST_ORIENTATION)
         return TAZZA_OK;
     const tz_image from = *image;
