@@ -9,16 +9,21 @@ struct tazza_names {
     tz_names all;
 };
 
-static bool starts_an_item(const char *line) {
-    return strncmp(line, "item", 4) == 0 && line[4 + strspn(line + 4, " \t:")] == '{';
+static bool starts_an_item(tz_lines lines, int index) {
+    const char *rest = lines.items[index].text;
+    if (strncmp(rest, "item", 4) != 0)
+        return false;
+    rest += 4 + strspn(rest + 4, " \t:");
+    return *(*rest || index + 1 == lines.count ? rest : lines.items[index + 1].text) == '{';
 }
 
 static tazza_status read_labels(tazza_names *names, const char *path) {
     tz_lines lines;
-    TZ_TRY(tz_file_read_names(&names->arena, path, &lines));
+    TZ_TRY(tz_file_read_lines(&names->arena, path, &lines));
     TZ_EACH (i, lines)
-        if (starts_an_item(lines.items[i].text))
+        if (starts_an_item(lines, i))
             return tz_caffe_read_label_map(&names->arena, path, &names->all);
+    TZ_TRY(tz_file_read_names(&names->arena, path, &lines));
     TZ_EACH (i, lines)
         TZ_PUSH(&names->arena, names->all, lines.items[i].text);
     return lines.count ? TAZZA_OK : TZ_INVALID("'%s' has no labels", path);

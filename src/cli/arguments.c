@@ -42,12 +42,20 @@ static tazza_status find_flag(cli_arguments *a, const char *name, const cli_flag
     return CLI_MISUSE(a, "unknown flag '--%s'%s", name, tz_speller_hint(&speller));
 }
 
-// A word may be a path from a script that was written on Windows.
-static const char *as_path(cli_arguments *a, const char *word) {
-    const char *local = tz_path_local(&a->arena, word);
-    return local != word && tz_path_probe(tz_path_folder(&a->arena, local), NULL) == TZ_PATH_FOLDER
-               ? local
-               : word;
+// A value may be a path from a script that was written on Windows. One that may name a blob is left
+// until it has been split.
+static cli_given given_to(cli_arguments *a, const cli_flag *flag, const char *value) {
+    const bool is_path = flag->value && !strstr(flag->value, "BLOB");
+    return (cli_given){flag->name, is_path ? tz_path_local(&a->arena, value) : value};
+}
+
+// The spellings that Caffe's flags take. Anything else gives NULL.
+static const char *truth_of(const char *value) {
+    static const char *const words[] = {"true", "false", "1", "0", "yes", "no", "t", "f", "y", "n"};
+    for (int i = 0; i < TZ_COUNT(words); i++)
+        if (tz_same_ignoring_case(value, words[i]))
+            return words[i % 2];
+    return NULL;
 }
 
 // Takes the flag in `words[*at]`, and its value if that is the next word.
@@ -56,14 +64,15 @@ static tazza_status take_flag(cli_arguments *a, int count, char **words, int *at
     const char *text = words[*at] + (words[*at][1] == '-' ? 2 : 1), *equals = strchr(text, '=');
     TZ_TRY(find_flag(a, tz_arena_text(&a->arena, text, strcspn(text, "=")), flag));
     const char *value = equals ? equals + 1 : "true";
-    if (!(*flag)->value && strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
+    value = (*flag)->value ? value : truth_of(value);
+    if (!value)
         return CLI_MISUSE(a, "--%s takes no value", (*flag)->name);
     if ((*flag)->value && !equals) {
         if (*at + 1 == count || strncmp(words[*at + 1], "--", 2) == 0)
             return CLI_MISUSE(a, "--%s needs a value: %s", (*flag)->name, (*flag)->value);
         value = words[++*at];
     }
-    TZ_PUSH(&a->arena, a->flags, (cli_given){(*flag)->name, as_path(a, value)});
+    TZ_PUSH(&a->arena, a->flags, given_to(a, *flag, value));
     return TAZZA_OK;
 }
 
@@ -78,11 +87,11 @@ tazza_status cli_parse(cli_arguments *a, int count, char **words) {
         } else if (!flags_ended && word[0] == '-' && word[1] != '\0') {
             TZ_TRY(take_flag(a, count, words, &at, &flag));
         } else if (flag && flag->value && tz_ends_with(flag->value, "...") && a->words.count) {
-            TZ_PUSH(&a->arena, a->flags, (cli_given){flag->name, word});
+            TZ_PUSH(&a->arena, a->flags, given_to(a, flag, word));
         } else if (a->words.count == a->command->most_words) {
             return CLI_MISUSE(a, "unexpected argument '%s'", word);
         } else {
-            TZ_PUSH(&a->arena, a->words, as_path(a, word));
+            TZ_PUSH(&a->arena, a->words, tz_path_local(&a->arena, word));
             flag = NULL;
         }
     }

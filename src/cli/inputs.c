@@ -5,11 +5,15 @@
 #include "base/file.h"
 #include "cli/log.h"
 
+// The sign may also be in the name of a file or a folder, such as "rate=0.1".
 cli_binding cli_split_binding(tz_arena *arena, const char *text) {
-    const char *equals = strchr(text, '=');
-    if (!equals || tz_path_probe(text, NULL) == TZ_PATH_FILE)
-        return (cli_binding){NULL, text};
-    return (cli_binding){tz_arena_text(arena, text, (size_t)(equals - text)), equals + 1};
+    const char *equals = strchr(text, '='), *whole = tz_path_local(arena, text);
+    const char *folder = tz_path_folder(arena, whole);
+    if (!equals || tz_path_probe(whole, NULL) != TZ_PATH_MISSING ||
+        (strchr(folder, '=') && tz_path_probe(folder, NULL) == TZ_PATH_FOLDER))
+        return (cli_binding){NULL, whole};
+    return (cli_binding){tz_arena_text(arena, text, (size_t)(equals - text)),
+                         tz_path_local(arena, equals + 1)};
 }
 
 bool cli_is_picture_name(const char *path) {
@@ -18,7 +22,6 @@ bool cli_is_picture_name(const char *path) {
 
 static tazza_status add_files(tz_arena *arena, tazza_context *context, cli_inputs *inputs,
                               cli_binding given) {
-    given.path = tz_path_local(arena, given.path);
     if (tz_path_probe(given.path, NULL) != TZ_PATH_FOLDER && !tz_ends_with(given.path, ".txt") &&
         !tz_ends_with(given.path, ".lst")) {
         TZ_PUSH(arena, inputs->files, given);
