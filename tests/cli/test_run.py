@@ -47,7 +47,7 @@ def test_a_picture_gets_the_mean_and_scale_of_the_data_layer(tazza, database):
 def test_pictures_are_resized_stacked_and_transformed(tazza):
     picture = IMAGES / "colour.png"
     resized = through(tazza, (1, 3, 20, 9), picture)
-    assert abs(resized[0] - OPENCV["resized"].transpose(2, 0, 1)).max() <= 1  # its fixed point
+    assert (resized[0] == OPENCV["resized"].transpose(2, 0, 1)).all()
     flags = ["--size", "own", "--rgb", "--mean", "1,2,3", "--scale", "1/4"]
     both = through(tazza, (1, 3, 20, 9), picture, picture, *flags)
     expected = (OPENCV["colour.png:3"][..., ::-1] - numpy.array([1, 2, 3])) / 4
@@ -100,7 +100,8 @@ def test_time_ends_with_json(tazza, phase):
 
 
 @pytest.mark.parametrize(
-    "command", ["train", "test", "time", "run", "inspect", "data import", "doctor"]
+    "command",
+    ["train", "test", "time", "run", "inspect", "data import", "data mean", "data info", "doctor"],
 )
 def test_every_command_has_help(tazza, command):
     assert command in tazza("--help").stdout

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy
 import pytest
 
-from support.files import write_png, write_solver
+from support.databases import read_lmdb, write_leveldb
+from support.files import FIXTURES, write_png, write_solver
 
 SYMBOLS = ["<blank>", "a", "b", "é", "<space>"]
 TEXTS = ["ab", "b é", "aab", "é", "ba ab", "ébé"]
@@ -73,6 +74,23 @@ def test_numbers_round_trip_and_shuffling_keeps_the_pairs(tazza):
     got = records(tazza)
     assert got != RECORDS
     assert sorted(got) == sorted(RECORDS)
+
+
+STORED = (FIXTURES / "transcript_v1" / "record").read_bytes()
+
+
+def test_version_1_of_the_record_is_written(tazza):
+    write_png("pictures/0.png", numpy.array([[10, 20, 30]]))
+    write("list", ["0.png 3 300 3"])
+    tazza(*IMPORT, "--transcripts")
+    assert list(read_lmdb("db").values()) == [STORED]
+
+
+def test_version_1_of_the_record_is_read_and_a_later_one_refused(tazza):
+    write_leveldb("db", {0: STORED})
+    assert records(tazza)[0] == ([3, 300, 3], [[10, 20, 30]])
+    write_leveldb("db", {1: STORED.replace(b"\x09\x08\x01", b"\x09\x08\x02")})
+    assert "a later Tazza wrote its transcript, in format 2" in tazza.fails("run", "net")
 
 
 def test_the_files_are_read_however_they_were_saved(tazza):
