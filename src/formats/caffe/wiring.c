@@ -194,7 +194,6 @@ static void ignore_other_settings(tz_caffe_layer *layer, const tz_caffe_type *ow
 // An importer reads all of its fields even after a failure. That finds those that are unknown in a
 // layer whose bottoms cannot be had, so that a net's problems can be listed all at once.
 static void read_fields_only(tz_caffe_layer *layer, const tz_caffe_type *type) {
-    static const char *const unread[] = {"param", "blobs", "propagate_down"};
     tz_value stand_in = {.declared.shape = {4, {1, 1, 1, 1}}};
     for (int i = 0; i < layer->bottom_count; i++)
         layer->bottoms[i] = &stand_in;
@@ -203,15 +202,22 @@ static void read_fields_only(tz_caffe_layer *layer, const tz_caffe_type *type) {
     type->import(layer);
     layer->graph->status = layer->message->file->status = TAZZA_OK;
     memset(layer->bottoms, 0, (size_t)layer->bottom_count * sizeof *layer->bottoms);
-    for (int i = 0; i < TZ_COUNT(unread); i++)
-        tz_proto_ignore(layer->message, unread[i], 0);
     if (layer->lack)
         FAIL(layer, TAZZA_ERROR_UNSUPPORTED, "%s", layer->lack);
 }
 
+// The fields that a layer which is not built may never have come to. They are not misspelt.
+static void excuse_unread(tz_caffe_layer *layer, bool imported) {
+    static const char *const late[] = {"param", "blobs", "propagate_down"};
+    static const char *const importers_own[] = {"loss_param", "transform_param", "relu_param"};
+    for (int i = 0; i < TZ_COUNT(late); i++)
+        tz_proto_ignore(layer->message, late[i], 0);
+    for (int i = 0; !imported && i < TZ_COUNT(importers_own); i++)
+        tz_proto_ignore(layer->message, importers_own[i], 0);
+}
+
 static void build(tz_caffe_layer *layer, const tz_caffe_type *type) {
-    stop_gradients(layer);
-    if (tz_layer_status(layer) != TAZZA_OK || type->import(layer) != TAZZA_OK)
+    if (type->import(layer) != TAZZA_OK)
         return;
     take_inline_blobs(layer);
     check_parameters(layer);
@@ -230,8 +236,13 @@ static void take_layer(tz_caffe_layer *layer, const tz_caffe_type *type, bool bl
     check_count(layer, "bottom", layer->bottom_count, type->bottoms[0], type->bottoms[1]);
     check_count(layer, "top", layer->top_count, type->tops[0], type->tops[1]);
     check_tops(layer);
-    if (tz_layer_status(layer) == TAZZA_OK)
+    if (!blocked && tz_layer_status(layer) == TAZZA_OK)
+        stop_gradients(layer);
+    const bool imported = tz_layer_status(layer) == TAZZA_OK;
+    if (imported)
         (blocked ? read_fields_only : build)(layer, type);
+    if (blocked || tz_layer_status(layer) != TAZZA_OK)
+        excuse_unread(layer, imported);
 }
 
 static void add_loss(tz_caffe_layer *layer, tz_value *top, float weight) {
