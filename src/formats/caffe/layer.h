@@ -70,11 +70,13 @@ tazza_status tz_layer_status(tz_caffe_layer *layer);
 tazza_status tz_layer_give(tz_caffe_layer *layer, tz_value *top);
 // Makes the failure of a call that knows nothing of layers the layer's own.
 tazza_status tz_layer_adopt(tz_caffe_layer *layer, tazza_status status);
-// Fails at the line of the layer's settings, unless something has failed already.
+// Fails at the line of the layer's settings, unless something has failed already. The graph fails
+// too, so that no node added after this can replace the message.
 #define TZ_LAYER_FAIL(layer, status, ...)                                                          \
     (tz_layer_status(layer) != TAZZA_OK                                                            \
          ? tz_layer_status(layer)                                                                  \
-         : tz_proto_fail((layer)->message->file, (layer)->settings->line, status, __VA_ARGS__))
+         : (tz_proto_fail((layer)->message->file, (layer)->settings->line, status, __VA_ARGS__),   \
+            tz_layer_status(layer)))
 #define TZ_LAYER_INVALID(layer, ...) TZ_LAYER_FAIL(layer, TAZZA_ERROR_INVALID, __VA_ARGS__)
 
 static inline const tazza_shape *tz_bottom_shape(const tz_caffe_layer *layer, int index) {
@@ -118,6 +120,8 @@ void tz_layer_limit_input(const tz_caffe_layer *layer, int bottom, tz_range whol
 const tz_padding *tz_layer_padding_of(const tz_caffe_layer *layer, int bottom);
 // How many samples are real, if the input's padding is whole samples; otherwise NULL.
 tz_value *tz_layer_count(const tz_caffe_layer *layer);
+// Turns a mean over all of the first bottom's samples into one over those that are real.
+tz_value *tz_layer_recount(tz_caffe_layer *layer, tz_value *mean, tz_value *count);
 
 // These do nothing if the layer's input is not padded.
 tz_value *tz_layer_mask(tz_caffe_layer *layer, tz_value *x, float fill);

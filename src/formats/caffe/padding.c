@@ -1,7 +1,9 @@
 // Blobs that are padded along a time axis carry their lengths from layer to layer, so that each
 // sample gets the result that it would get alone.
 #include "formats/caffe/layer.h"
+#include "ops/arithmetic.h"
 #include "ops/sequence.h"
+#include "ops/unary.h"
 
 tz_value *tz_layer_mask(tz_caffe_layer *layer, tz_value *x, float fill) {
     const tz_padding *padding = &layer->padding;
@@ -20,6 +22,15 @@ const tz_padding *tz_layer_padding_of(const tz_caffe_layer *layer, int bottom) {
 tz_value *tz_layer_count(const tz_caffe_layer *layer) {
     const tz_padding *padding = &layer->padding;
     return padding->batch_axis == TZ_NO_AXIS && padding->time_axis == 0 ? padding->lengths : NULL;
+}
+
+tz_value *tz_layer_recount(tz_caffe_layer *layer, tz_value *mean, tz_value *count) {
+    if (!count)
+        return mean;
+    tz_graph *graph = layer->graph;
+    const tz_sequence_attributes axes = {0, TZ_NO_AXIS, 0};
+    tz_value *share = TZ_APPLY(graph, &tz_op_sequence_share, &axes, count, layer->bottoms[0]);
+    return tz_multiplied(graph, mean, TZ_APPLY(graph, &tz_op_reciprocal_or_zero, NULL, share));
 }
 
 void tz_layer_mask_bottoms(tz_caffe_layer *layer) {

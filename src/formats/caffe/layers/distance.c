@@ -3,7 +3,6 @@
 #include "ops/arithmetic.h"
 #include "ops/losses.h"
 #include "ops/reduce.h"
-#include "ops/sequence.h"
 #include "ops/shape.h"
 #include "ops/unary.h"
 
@@ -35,12 +34,7 @@ static tazza_status give_mean(tz_caffe_layer *layer, tz_value *costs, float fact
     tz_value *each = TZ_APPLY(graph, &tz_op_reduce_sum, &(tz_reduce_attributes){.axis = 1}, costs);
     tz_value *mean =
         TZ_APPLY(graph, &tz_op_reduce_sum, (&(tz_reduce_attributes){0, true, true}), each);
-    if (tz_layer_count(layer)) {
-        const tz_sequence_attributes axes = {0, TZ_NO_AXIS, 0};
-        tz_value *share =
-            TZ_APPLY(graph, &tz_op_sequence_share, &axes, tz_layer_count(layer), each);
-        mean = tz_multiplied(graph, mean, TZ_APPLY(graph, &tz_op_reciprocal_or_zero, NULL, share));
-    }
+    mean = tz_layer_recount(layer, mean, tz_layer_count(layer));
     layer->padding = (tz_padding){0};
     return tz_layer_give(layer, tz_scaled(graph, mean, factor));
 }

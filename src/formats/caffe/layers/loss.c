@@ -71,11 +71,18 @@ static tz_classify_attributes read_loss_settings(tz_caffe_layer *layer, bool cou
     return loss;
 }
 
+// The number of real samples, if the loss's divisor counts the padded ones too.
+static tz_value *count_for_divisor(tz_caffe_layer *layer, const tz_classify_attributes *loss) {
+    if (loss->divisor != TZ_DIVIDE_BY_POSITIONS &&
+        (loss->divisor != TZ_DIVIDE_BY_OUTER || layer->padding.time_axis >= loss->axis))
+        return NULL;
+    if (!tz_layer_count(layer))
+        tz_layer_refuse_padding(layer, "this normalization divides by the length of that axis");
+    return tz_layer_count(layer);
+}
+
 // Returns the probabilities, which are also the second top.
 static tz_value *add_softmax(tz_caffe_layer *layer, tz_classify_attributes *loss) {
-    if (loss->divisor == TZ_DIVIDE_BY_POSITIONS ||
-        (loss->divisor == TZ_DIVIDE_BY_OUTER && layer->padding.time_axis < loss->axis))
-        tz_layer_refuse_padding(layer, "this normalization divides by the length of that axis");
     if (take_labels(layer, loss) != TAZZA_OK)
         return NULL;
     tz_value *probabilities =
@@ -90,9 +97,11 @@ tazza_status tz_import_softmax_with_loss(tz_caffe_layer *layer) {
     loss.smoothing =
         tz_proto_float(tz_proto_child(layer->message, "loss_param", 101), "label_smoothing", 4, 0);
     loss.axis = softmax_axis(layer);
+    tz_value *count = count_for_divisor(layer, &loss);
     tz_value *probabilities = add_softmax(layer, &loss);
-    return tz_layer_give(layer, TZ_APPLY(layer->graph, &tz_op_softmax_cross_entropy, &loss,
-                                         layer->bottoms[0], probabilities, layer->bottoms[1]));
+    tz_value *y = TZ_APPLY(layer->graph, &tz_op_softmax_cross_entropy, &loss, layer->bottoms[0],
+                           probabilities, layer->bottoms[1]);
+    return tz_layer_give(layer, tz_layer_recount(layer, y, count));
 }
 
 tazza_status tz_import_infogain_loss(tz_caffe_layer *layer) {
@@ -108,11 +117,12 @@ tazza_status tz_import_infogain_loss(tz_caffe_layer *layer) {
         loss.matrix = matrix.data;
         loss.matrix_size = tz_count(&matrix);
     }
+    tz_value *count = count_for_divisor(layer, &loss.classify);
     tz_value *probabilities = add_softmax(layer, &loss.classify);
     tz_value *const *bottoms = layer->bottoms;
-    return tz_layer_give(layer,
-                         TZ_APPLY(layer->graph, &tz_op_infogain, &loss, bottoms[0], bottoms[1],
-                                  probabilities, layer->bottom_count > 2 ? bottoms[2] : NULL));
+    tz_value *y = TZ_APPLY(layer->graph, &tz_op_infogain, &loss, bottoms[0], bottoms[1],
+                           probabilities, layer->bottom_count > 2 ? bottoms[2] : NULL);
+    return tz_layer_give(layer, tz_layer_recount(layer, y, count));
 }
 
 // For losses with one label for each sample, all of whose other axes are classes.

@@ -8,6 +8,7 @@
 #include "ops/anchors.h"
 #include "ops/detect.h"
 #include "ops/roi.h"
+#include "ops/shape.h"
 
 enum { MOST_SIZES = 1000 };
 
@@ -144,7 +145,10 @@ static tazza_status import_python_proposal(tz_caffe_layer *layer, const char *se
         layer->top_count > 2)
         return TZ_LAYER_INVALID(layer, "ProposalLayer takes three bottoms, one or two tops, and a "
                                        "feat_stride in param_str");
-    return add_proposals(layer, &rule, proposal);
+    TZ_TRY(add_proposals(layer, &rule, proposal));
+    if (layer->top_count > 1) // here the scores are a column
+        layer->tops[1] = TZ_APPLY(layer->graph, &tz_op_unsqueeze, ((int[]){0, 1}), layer->tops[1]);
+    return tz_layer_status(layer);
 }
 
 tazza_status tz_import_python(tz_caffe_layer *layer) {

@@ -115,7 +115,8 @@ tazza_status tz_import_reduction(tz_caffe_layer *layer) {
     const float coefficient = tz_proto_float(layer->settings, "coeff", 3, 1);
     const int axis = tz_layer_axis(layer, tz_proto_int(layer->settings, "axis", 2, 0, INT32_MIN));
     const bool sums_steps = axis <= layer->padding.time_axis;
-    if (sums_steps ? operation == MEAN : axis <= layer->padding.batch_axis)
+    if (sums_steps ? operation == MEAN && !tz_layer_count(layer)
+                   : axis <= layer->padding.batch_axis)
         tz_layer_refuse_padding(layer, "the layer averages over steps or sums over samples");
     TZ_TRY(tz_layer_status(layer));
 
@@ -127,6 +128,8 @@ tazza_status tz_import_reduction(tz_caffe_layer *layer) {
         x = tz_multiplied(graph, x, x);
     const tz_reduce_attributes reduce = {axis, operation == MEAN, operation == MEAN};
     x = TZ_APPLY(graph, &tz_op_reduce_sum, &reduce, x);
+    if (sums_steps && operation == MEAN)
+        x = tz_layer_recount(layer, x, tz_layer_count(layer));
     layer->tops[0] = tz_scaled(graph, x, coefficient);
     if (sums_steps)
         layer->padding = (tz_padding){0};

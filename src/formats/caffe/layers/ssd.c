@@ -69,6 +69,8 @@ tazza_status tz_import_prior_box(tz_caffe_layer *layer) {
                                 "the layer needs a min_size, and a max_size for each or for none");
     if (variances.count > 1 && variances.count != 4)
         return TZ_LAYER_INVALID(layer, "variance must be given once or four times");
+    if (priors.step[0] < 0 || priors.step[1] < 0)
+        return TZ_LAYER_INVALID(layer, "a step cannot be negative");
     if (!priors.image[0] != !priors.image[1] || (priors.step[0] > 0) != (priors.step[1] > 0))
         return TZ_LAYER_INVALID(layer, "img_h and img_w go together, and so do step_h and step_w");
     TZ_TRY(tz_layer_refuse_padding(layer, "the boxes cover all of that axis"));
