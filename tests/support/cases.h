@@ -25,9 +25,9 @@ typedef struct test_case {
 } test_case;
 
 // Each ends with an entry that has no name.
-extern const test_case image_cases[], sequence_cases[];
+extern const test_case image_cases[], layer_cases[], sequence_cases[];
 
-// Through both lists; NULL past the last.
+// Through all the lists; NULL past the last.
 const test_case *case_at(int index);
 
 void sample_free(sample *s);

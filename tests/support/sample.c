@@ -2,7 +2,7 @@
 #include "support/cases.h"
 
 const test_case *case_at(int index) {
-    const test_case *const lists[] = {image_cases, sequence_cases};
+    const test_case *const lists[] = {image_cases, layer_cases, sequence_cases};
     for (int i = 0; i < TZ_COUNT(lists); i++)
         for (const test_case *c = lists[i]; c->name; c++)
             if (index-- == 0)
