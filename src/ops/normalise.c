@@ -17,11 +17,11 @@ static tazza_status for_each_line(const tz_call *call, int first, int end,
     const int64_t size = tz_shape_span(shape, first, end);
     const int64_t inner = tz_shape_span(shape, end, shape->rank);
     const bool backward = call->node->op->inputs == 2;
+    const float *x = call->inputs[backward]->data, *dy = call->inputs[0]->data;
+    float *result = call->outputs[0]->data;
     for (int64_t i = 0, lines = tz_shape_count(shape) / size; i < lines; i++) {
         const int64_t at = i / inner * size * inner + i % inner;
-        work(call, (line){tz_floats(call->inputs[backward]) + at,
-                          backward ? tz_floats(call->inputs[0]) + at : NULL,
-                          tz_floats(call->outputs[0]) + at, size, inner});
+        work(call, (line){x + at, backward ? dy + at : NULL, result + at, size, inner});
     }
     return TAZZA_OK;
 }

@@ -53,7 +53,7 @@ static tazza_status reference(const tz_call *call) {
     if (!forward)
         memset(whole->data, 0, (size_t)tz_bytes_of(whole));
     for (int64_t row = 0; row < runs; row++) {
-        float *in_whole = tz_floats(whole) + corner, *in_box = tz_floats(box) + row * run;
+        float *in_whole = (float *)whole->data + corner, *in_box = (float *)box->data + row * run;
         int64_t rest = row;
         for (int axis = last_cut - 1; axis >= 0; rest /= inner.dims[axis--])
             in_whole += rest % inner.dims[axis] * tz_shape_span(&outer, axis + 1, outer.rank);

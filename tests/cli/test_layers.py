@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy
 import pytest
 
-from support.files import input_layer
+from support.files import hdf5_layer, input_layer
 from support.nets import (
     DEVICES,
     assert_close,
@@ -261,6 +261,15 @@ def test_dummy_and_memory_data(tazza):
     numpy.save("x.npy", numpy.ones((2, 1, 1, 2)))
     tazza("run", "net", "--input=x=x.npy", "--output=y=y.npy")
     assert_close(numpy.load("y.npy"), numpy.tile([[[5]], [[7]], [[7]], [[7]], [[1]]], (2, 1, 1, 2)))
+
+
+def test_hdf5_output_can_be_read_back(tazza):
+    inputs = {"x": normal(2, 3), "z": normal(2)}
+    net = layer("HDF5Output", "x z", "", 'hdf5_output_param { file_name: "saved.h5" }')
+    tazza("run", "net", *write_inputs(net, inputs))
+    Path("list").write_text("saved.h5\n")
+    expected = {"data": inputs["x"].reshape(2, 3, 1, 1), "label": inputs["z"].reshape(2, 1, 1, 1)}
+    check_forward(tazza, hdf5_layer(2, "data", "label"), {}, **expected)
 
 
 # The type, the number of bottoms, settings that it cannot work with, and the complaint.

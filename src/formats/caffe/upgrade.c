@@ -76,7 +76,7 @@ static void absorb_padding(tz_proto *layer, const char *settings, const paddings
         const int found = is_named(bottom, "bottom")
                               ? tz_map_get(&known->by_top, tz_field_string(layer, bottom, ""))
                               : -1;
-        if (found < 0)
+        if (found < 0 || found >= known->layers.count)
             continue;
         tz_proto *padding = known->layers.items[found];
         const tz_proto_field *pad = tz_proto_find(block_of(padding, "layer"), "pad");
@@ -158,7 +158,6 @@ static tz_proto *upgrade_layer(tz_proto *old, paddings *known) {
     if (old->file->status != TAZZA_OK || arena->exhausted)
         return NULL;
     if (inner_field && !pads) {
-
         memmove(inner_field, inner_field + 1,
                 (size_t)(old->fields.items + --old->fields.count - inner_field) *
                     sizeof *inner_field);

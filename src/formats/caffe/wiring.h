@@ -16,7 +16,7 @@ typedef struct tz_caffe_import {
 // A layer that cannot be built gets a problem, and does not fail these.
 tazza_status tz_caffe_import_layer(tz_caffe_import *im, tz_proto *message);
 // The `input` fields of the net itself, which come to an Input layer.
-tazza_status tz_caffe_import_inputs(tz_caffe_import *im, tz_proto *net);
+tazza_status tz_caffe_import_inputs(tz_caffe_import *im, tz_proto *message);
 
 void tz_caffe_read_precision(tz_net *net, tz_proto *message, const char *prefix);
 // Adds a blob, or replaces the one of its name.
