@@ -221,7 +221,7 @@ static tazza_status settle_weights(const tazza_model *model) {
                           missing.text);
     tz_note(&model->context->notes,
             "no weights were given, so the layers have their fillers' values");
-    tz_net_fill(net, 0);
+    tz_net_make_up_weights(net);
     return TAZZA_OK;
 }
 

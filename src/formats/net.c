@@ -111,3 +111,16 @@ void tz_net_fill(const tz_net *net, uint64_t seed) {
         weight->state = TZ_FILLED;
     }
 }
+
+void tz_net_make_up_weights(const tz_net *net) {
+    TZ_EACH (i, net->parameters) {
+        const tz_parameter *parameter = net->parameters.items[i];
+        if (parameter->neutral != 0 && parameter->weight->state != TZ_LOADED) {
+            tz_fill(&(tz_filler){.center = parameter->neutral}, 0,
+                    &parameter->weight->variable.tensor);
+            parameter->weight->variable.version++;
+            parameter->weight->state = TZ_FILLED;
+        }
+    }
+    tz_net_fill(net, 0);
+}

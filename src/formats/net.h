@@ -23,7 +23,7 @@ typedef struct tz_parameter {
     bool owned;
     tz_value *value;
     tz_filler filler;
-    float neutral;                 // a statistic's stand-in when a net is timed without weights
+    float neutral;                 // a statistic's stand-in in a net that has no weights
     float rate_scale, decay_scale; // a rate of 0 freezes it
     bool rate_given, decay_given;
     bool is_statistic;
@@ -136,5 +136,7 @@ bool tz_blob_is_detections(const tz_blob *blob);
 
 // Gives each weight that has no values those of its filler.
 void tz_net_fill(const tz_net *net, uint64_t seed);
+// The same for a net that is only tried out, whose statistics get values that change nothing.
+void tz_net_make_up_weights(const tz_net *net);
 
 #endif

@@ -24,19 +24,6 @@ typedef struct bench {
     float **results; // where a caller would keep the outputs
 } bench;
 
-static void prepare_weights(const tz_net *net) {
-    TZ_EACH (i, net->parameters) {
-        const tz_parameter *parameter = net->parameters.items[i];
-        if (parameter->neutral != 0 && parameter->weight->state != TZ_LOADED) {
-            tz_fill(&(tz_filler){.center = parameter->neutral}, 0,
-                    &parameter->weight->variable.tensor);
-            parameter->weight->variable.version++;
-            parameter->weight->state = TZ_FILLED;
-        }
-    }
-    tz_net_fill(net, 0);
-}
-
 static tazza_status prepare_inputs(bench *b, const tz_net *net) {
     b->inputs = TZ_NEW(&b->arena, tz_variable, net->inputs.count);
     TZ_TRY(tz_arena_status(&b->arena));
@@ -59,7 +46,7 @@ static tazza_status prepare_inputs(bench *b, const tz_net *net) {
 static tazza_status prepare(bench *b, const tz_machine *machine, const tz_net *net) {
     tz_session_request request = {.net = net};
     TZ_TRY(tz_natural_outputs(&b->arena, net, &request.blobs));
-    prepare_weights(net);
+    tz_net_make_up_weights(net);
     if (b->training) {
         TZ_TRY(tz_parameter_states_new(&b->arena, net, net->parameters.count, &b->histories));
         TZ_TRY(tz_learner_open(&b->learner, machine, net, &OPTIMISER, b->histories));

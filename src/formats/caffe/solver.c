@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "formats/caffe/rules.h"
 #include "formats/hdf5.h"
 
@@ -162,15 +163,29 @@ static tazza_status import_net(tz_proto *solver, tz_proto_field *field,
                                const tz_caffe_options *options, tz_net *net) {
     if (field->message) {
         tz_proto_mark_all(field->message, false);
-        TZ_TRY(tz_caffe_import_net(field->message, options, net));
-        return tz_net_check(net);
+        return tz_caffe_import_net(field->message, options, net);
     }
     const char *path = tz_field_path(solver, field, "");
     if (tz_path_probe(path, NULL) == TZ_PATH_MISSING)
         return tz_proto_fail(solver->file, field->line, TAZZA_ERROR_IO,
                              "%s (paths are relative to the working folder)", tz_error_message());
-    TZ_TRY(tz_caffe_read_net(path, options, net));
-    return tz_net_check(net);
+    return tz_caffe_read_net(path, options, net);
+}
+
+// The problems of all nets. A layer that several of them have is listed once.
+typedef struct problems {
+    tazza_status status;
+    tz_message text;
+} problems;
+
+static void gather_problems(problems *all, tz_arena *arena, tazza_status status,
+                            const tz_net *net) {
+    status = status == TAZZA_OK ? tz_net_check(net) : status;
+    const tz_names lines = tz_split(arena, status == TAZZA_OK ? "" : tz_error_message(), '\n');
+    TZ_EACH (i, lines)
+        if (!strstr(all->text.text, lines.items[i]))
+            tz_message_add(&all->text, "%s%s", all->text.length ? "\n" : "", lines.items[i]);
+    all->status = all->status == TAZZA_OK ? status : all->status;
 }
 
 typedef struct net_plan {
@@ -229,13 +244,18 @@ tazza_status tz_caffe_read_solver(const char *path, const tz_caffe_options *opti
     tz_caffe_options each = {.state = plan.train_state, .probe = options->probe};
     TZ_EACH (i, plan.training)
         TZ_TRY(import_net(m, plan.training.items[i], &each, &recipe->net));
+    problems all = {0};
+    gather_problems(&all, &recipe->arena, TAZZA_OK, &recipe->net);
     follow_nvcaffe(m, recipe);
     each.share_with = &recipe->net;
-    for (int i = 0; i < tz_min(plan.testing.count, plan.test_batches.count); i++) {
+    for (int i = 0;
+         i < tz_min(plan.testing.count, plan.test_batches.count) && m->file->status == TAZZA_OK;
+         i++) {
         tz_test_plan *test = &recipe->tests[recipe->test_count++];
         test->batches = (int)plan.test_batches.items[i];
         each.state = plan.test_states.count ? plan.test_states.items[i] : (tz_caffe_state){0};
-        TZ_TRY(import_net(m, plan.testing.items[i], &each, &test->net));
+        gather_problems(&all, &recipe->arena,
+                        import_net(m, plan.testing.items[i], &each, &test->net), &test->net);
     }
-    return TAZZA_OK;
+    return all.status == TAZZA_OK ? TAZZA_OK : TZ_FAIL(all.status, "%s", all.text.text);
 }
