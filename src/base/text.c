@@ -78,7 +78,7 @@ tazza_status tz_choose(const char *what, const char *typed, const char *const *c
     tz_message all = {0};
     for (int i = 0; choices[i]; i++) {
         tz_speller_offer(&speller, choices[i]);
-        tz_message_add(&all, "%s%s", i ? ", " : "", choices[i]);
+        tz_message_add(&all, "%s%s", all.length ? ", " : "", choices[i]); // the first may be ""
     }
     return TZ_INVALID("unknown %s '%s' (one of %s)%s", what, typed, all.text,
                       tz_speller_hint(&speller));

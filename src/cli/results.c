@@ -134,8 +134,16 @@ static bool labels_suit(const cli_printer *printer, int64_t classes) {
     return label_of(printer, (int)classes - 1) && !label_of(printer, (int)classes);
 }
 
+static json_t *json_numbers(const float *values, int64_t count) {
+    json_t *list = json_array();
+    for (int64_t i = 0; i < count; i++)
+        append(&list, json_number(values[i]));
+    return list;
+}
+
+// A row that is not known to hold probabilities may be features, so JSON gets all of it too.
 static tazza_status print_classes(tz_arena *arena, const result *r, const float *scores,
-                                  int64_t classes) {
+                                  int64_t classes, bool are_probabilities) {
     guess *guesses = TZ_NEW(arena, guess, classes);
     if (!guesses)
         return TAZZA_ERROR_MEMORY;
@@ -156,7 +164,11 @@ static tazza_status print_classes(tz_arena *arena, const result *r, const float 
         else
             printf("  %9.4f  class %d\n", g->score, g->index);
     }
-    return json ? print_json(r, json_pack("{s:o}", "classes", list)) : TAZZA_OK;
+    if (!json)
+        return TAZZA_OK;
+    return print_json(r, are_probabilities ? json_pack("{s:o}", "classes", list)
+                                           : json_pack("{s:o, s:o}", "classes", list, "values",
+                                                       json_numbers(scores, classes)));
 }
 
 static tazza_status print_boxes(const result *r, cli_detections found, bool in_pixels,
@@ -207,11 +219,9 @@ static tazza_status print_detections(tz_arena *arena, result r, const tazza_scor
 static tazza_status print_values(tz_arena *arena, const result *r, const tazza_tensor *tensor) {
     const int64_t count = tazza_shape_count(&tensor->shape);
     if (r->printer->json) {
-        json_t *shape = json_array(), *values = json_array();
+        json_t *shape = json_array(), *values = json_numbers(tensor->data, count);
         for (int axis = 0; axis < tensor->shape.rank; axis++)
             append(&shape, json_integer(tensor->shape.dims[axis]));
-        for (int64_t i = 0; i < count; i++)
-            append(&values, json_number(tensor->data[i]));
         return print_json(r, json_pack("{s:o, s:o}", "shape", shape, "values", values));
     }
     print_title(r, tz_arena_format(arena, " (%s):", cli_shape(arena, &tensor->shape)));
@@ -251,8 +261,10 @@ static tazza_status print_output(tz_arena *arena, result r, const tazza_score *o
     }
     for (int64_t n = 0; n < samples; n++) {
         r.sample = samples > 1 ? n : -1;
-        TZ_TRY((output->is_transcript ? print_transcript : print_classes)(
-            arena, &r, output->tensor.data + n * width, width));
+        const float *row = output->tensor.data + n * width;
+        TZ_TRY(output->is_transcript
+                   ? print_transcript(arena, &r, row, width)
+                   : print_classes(arena, &r, row, width, output->is_probability));
     }
     return TAZZA_OK;
 }

@@ -203,7 +203,8 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_bits(tazza):
 
 def test_the_problems_of_all_nets_are_listed_once(tazza):
     lacking = """layer { name: "both" type: "MultiBoxLoss" bottom: "w" top: "a" }
-      layer { name: "test" type: "DetectionEvaluate" bottom: "w" top: "b" include { phase: TEST } }"""
+      layer { name: "test" type: "DetectionEvaluate" bottom: "w" top: "b"
+              include { phase: TEST } }"""
     write_solver(BOWL + lacking, test_iter=1, test_interval=1, eval_type='"detection"')
     error = tazza.fails("train", "--solver", "solver")
     assert re.findall(r"layer '(\w+)'", error) == ["both", "test"]

@@ -119,7 +119,9 @@ NORM = ("norm", "BatchNorm")
 LAYOUTS = {
     "caffe": {NORM: [7 * MEAN, 7 * VARIANCE, [7]], ("scale", "Scale"): [GAIN, BIAS]},
     "0.15": {NORM: [GAIN, BIAS, MEAN, VARIANCE, [0]]},
-    "0.15 cudnn": {NORM: [numpy.reshape(b, (1, -1, 1, 1)) for b in (GAIN, BIAS, MEAN, VARIANCE, 3)]},
+    "0.15 cudnn": {
+        NORM: [numpy.reshape(b, (1, -1, 1, 1)) for b in (GAIN, BIAS, MEAN, VARIANCE, 3)],
+    },
     "0.16.4": {NORM: [MEAN, VARIANCE, [0], GAIN, BIAS]},
     "0.17": {NORM: [MEAN, VARIANCE, [1], GAIN, BIAS]},
 }

@@ -122,7 +122,8 @@ static indices stored_order(tz_arena *arena, const tz_net *net, const tz_trainin
             listed[index] = true;
         }
     }
-    for (int i = net->parameters.count; i < state->history_count && order.count == i; i++) {
+    for (int i = net->parameters.count; i < state->history_count && order.items && order.count == i;
+         i++) {
         const int second = order.items[i - net->parameters.count] + net->parameters.count;
         TZ_PUSH(arena, order, second);
     }

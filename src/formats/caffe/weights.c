@@ -166,7 +166,7 @@ static tazza_status load_norm(loading *l, tz_net *net, int index, tz_stored_laye
     } else if (stored->blobs.count == GAIN && layer->parameters.count == NORM_BLOBS) {
         tz_stored_layer *next = stored_scale_after(l, net, stored);
         for (int i = GAIN; i <= BIAS; i++) {
-            tz_fill(&(tz_filler){.center = i == GAIN}, 0, tensor_of(layer, i));
+            tz_fill(&(tz_filler){.center = i == GAIN ? 1 : 0}, 0, tensor_of(layer, i));
             layer->parameters.items[i]->weight->variable.version++;
             layer->parameters.items[i]->weight->state = TZ_LOADED;
         }
@@ -203,6 +203,7 @@ static tazza_status match_layer(loading *l, tz_stored_layer *original) {
         const int index = find_layer(l, net, original->name);
         const tz_layer *layer = index < 0 ? NULL : &net->layers.items[index];
         original->taken |= layer != NULL;
+        l->matched += layer != NULL;
         if (!layer || !layer->built)
             continue;
         original->has_old_order =
@@ -215,7 +216,6 @@ static tazza_status match_layer(loading *l, tz_stored_layer *original) {
         }
         if (!layer_fits(l, blobs, net, index))
             break;
-        l->matched++;
         if (l->applying && is_norm(layer) && blobs.count >= GAIN)
             TZ_TRY(load_norm(l, net, index, original, blobs.items));
         else if (l->applying)
@@ -263,7 +263,7 @@ static tazza_status load(loading *l, const tz_notes *notes) {
                           l->reshapable
                               ? "--reshape_weights takes blobs with as many numbers as they are. "
                               : "");
-    if (l->matched == 0 && !l->misfits.length && first->parameters.count > 0)
+    if (l->matched == 0 && first->parameters.count > 0)
         return l->stored.count
                    ? TZ_INVALID("no layer in %s has the name of one in %s", l->path, first->path)
                    : TZ_INVALID("%s holds no weights; is it a .caffemodel?", l->path);
