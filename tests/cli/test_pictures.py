@@ -119,6 +119,7 @@ def test_folders_and_lists_give_a_result_for_each_picture(tazza, colours):
             "output": "half",
             "sample": 0,
             "classes": [{"class": i, "name": y, "score": 4.5}],
+            "values": [4.5 * (i == c) for c in range(3)],
         }
         for i, (x, y) in enumerate(names)
     ]
