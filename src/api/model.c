@@ -214,6 +214,8 @@ static tazza_status settle_weights(const tazza_model *model) {
             tz_message_add(&missing, "%s%s", missing.length ? ", " : "",
                            net->parameters.items[i]->name);
     }
+    if (!missing.length && model->has_weights)
+        tz_net_report_statistics(net, &model->context->notes);
     if (!missing.length)
         return TAZZA_OK;
     if (model->has_weights)

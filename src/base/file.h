@@ -26,6 +26,7 @@ const char *tz_path_under(tz_arena *arena, const char *folder, const char *path)
 const char *tz_path_local(tz_arena *arena, const char *path);
 // A name beside `path` that no other process uses, for work that is not complete yet.
 const char *tz_path_temporary(tz_arena *arena, const char *path);
+#define TZ_TEMPORARY_MARK ".partial-" // which such a name has
 
 // Reads a whole file of at most `limit` bytes. A zero byte follows the contents.
 tazza_status tz_file_read(tz_arena *arena, const char *path, size_t limit, tz_bytes *contents);

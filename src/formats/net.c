@@ -99,6 +99,28 @@ bool tz_blob_is_detections(const tz_blob *blob) {
     return maker && (maker->op == &tz_op_detect || maker->op == &tz_op_detect_in_regions);
 }
 
+static bool has_statistics(const tz_layer *layer) {
+    const tz_tensor *variances = &layer->parameters.items[1]->weight->variable.tensor;
+    for (int64_t c = 0; c < tz_count(variances); c++)
+        if (tz_floats(variances)[c] != 0)
+            return true;
+    return false;
+}
+
+void tz_net_report_statistics(const tz_net *net, const tz_notes *notes) {
+    tz_message unmeasured = {0};
+    TZ_EACH (i, net->layers) {
+        const tz_layer *layer = &net->layers.items[i];
+        if (layer->needs_statistics && layer->parameters.items[0]->owned && !has_statistics(layer))
+            tz_message_add(&unmeasured, "%s%s", unmeasured.length ? ", " : "", layer->name);
+    }
+    if (unmeasured.length)
+        tz_note(notes,
+                "these layers have use_global_stats but no statistics, so they will divide by a "
+                "variance of 0: %s",
+                unmeasured.text);
+}
+
 void tz_net_fill(const tz_net *net, uint64_t seed) {
     TZ_EACH (i, net->parameters) {
         const tz_parameter *parameter = net->parameters.items[i];

@@ -139,4 +139,7 @@ void tz_net_fill(const tz_net *net, uint64_t seed);
 // The same for a net that is only tried out, whose statistics get values that change nothing.
 void tz_net_make_up_weights(const tz_net *net);
 
+// Names the batch norms that have weights of their own, need stored statistics, and have none.
+void tz_net_report_statistics(const tz_net *net, const tz_notes *notes);
+
 #endif

@@ -85,8 +85,9 @@ typedef struct tz_training_state {
     int history_count;
     uint64_t seed;
     int64_t *batches_taken; // by the training net, and then by each test net
+    int64_t *batch_sizes;   // likewise
     int net_count;
-    TZ_LIST(tz_tensor) carried; // the training net's recurrent state
+    TZ_LIST(tz_tensor) carried; // the recurrent states of all those nets
 } tz_training_state;
 
 #endif

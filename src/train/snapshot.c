@@ -52,27 +52,21 @@ tazza_status tz_snapshot_resume(tz_trainer *trainer, const char *state_path) {
     return status;
 }
 
-static bool has_statistics(const tz_layer *layer) {
-    const tz_tensor *variances = &layer->parameters.items[1]->weight->variable.tensor;
-    for (int64_t c = 0; c < tz_count(variances); c++)
-        if (tz_floats(variances)[c] != 0)
-            return true;
-    return false;
-}
-
 static void report_layers(const tz_trainer *trainer) {
-    tz_message loaded = {0}, fresh = {0}, unmeasured = {0};
+    tz_message loaded = {0}, fresh = {0};
     int loaded_count = 0;
     for (int n = 0; n < trainer->state.net_count; n++) {
         const tz_net *net = trainer->nets[n];
         TZ_EACH (i, net->layers) {
             const tz_layer *layer = &net->layers.items[i];
-            const tz_parameter *first = layer->parameters.count ? layer->parameters.items[0] : NULL;
-            if (!first || !first->owned)
+            bool has_own = false, complete = true;
+            TZ_EACH (p, layer->parameters) {
+                has_own |= layer->parameters.items[p]->owned;
+                complete &= layer->parameters.items[p]->weight->state == TZ_LOADED;
+            }
+            if (!has_own)
                 continue;
-            if (layer->needs_statistics && !has_statistics(layer))
-                tz_message_add(&unmeasured, "%s%s", unmeasured.length ? ", " : "", layer->name);
-            if (first->weight->state == TZ_LOADED) {
+            if (complete) {
                 tz_message_add(&loaded, "%s%s", loaded_count++ ? ", " : "", layer->name);
                 continue;
             }
@@ -88,11 +82,8 @@ static void report_layers(const tz_trainer *trainer) {
     if (fresh.length)
         tz_note(trainer->notes, "these layers got no weights, and start from their fillers: %s",
                 fresh.text);
-    if (unmeasured.length)
-        tz_note(trainer->notes,
-                "these layers have use_global_stats but no statistics, so they will divide by a "
-                "variance of 0: %s",
-                unmeasured.text);
+    for (int n = 0; n < trainer->state.net_count; n++)
+        tz_net_report_statistics(trainer->nets[n], trainer->notes);
 }
 
 tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
@@ -108,7 +99,7 @@ tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
         TZ_TRY(add_histories(trainer));
     for (int n = 0; n < trainer->state.net_count; n++)
         tz_net_fill(trainer->nets[n], trainer->state.seed);
-    if (!recipe->snapshot_last && recipe->snapshot_interval == 0)
+    if (!recipe->snapshot_last && recipe->snapshot_interval <= 0)
         return TAZZA_OK;
     return tz_error_in(tz_folder_prepare(tz_path_folder(&recipe->arena, recipe->snapshot_prefix)),
                        "snapshot_prefix");

@@ -24,11 +24,13 @@ tazza_status tz_trainer_open(tz_trainer *trainer, const tz_notes *notes) {
     state->seed = recipe->seed >= 0 ? (uint64_t)recipe->seed : tz_fresh_seed();
     state->net_count = 1 + recipe->test_count;
     state->batches_taken = TZ_NEW(&recipe->arena, int64_t, state->net_count);
+    state->batch_sizes = TZ_NEW(&recipe->arena, int64_t, state->net_count);
     trainer->nets = TZ_NEW(&recipe->arena, tz_net *, state->net_count);
     TZ_TRY(tz_arena_status(&recipe->arena));
     for (int n = 0; n < state->net_count; n++) {
         trainer->nets[n] = n == 0 ? &recipe->net : &recipe->tests[n - 1].net;
         TZ_TRY(check_fed(trainer->nets[n]));
+        state->batch_sizes[n] = tz_batch_size(trainer->nets[n]);
     }
     if (!recipe->net.loss)
         return TZ_INVALID("%s has no loss in the TRAIN phase, so there is nothing to learn from",
@@ -89,19 +91,32 @@ static void resume_session(const loop *l, tz_session *session, int net) {
     session->batches_taken = l->trainer->state.batches_taken[net];
 }
 
-// A stored state is taken if it is this net's. From here on the list is the snapshots' to fill.
+static tz_session *session_of(loop *l, int net) {
+    return net == 0 ? &l->learner.session : &l->tests[net - 1];
+}
+
+// The stored states are taken if they are these nets'.
 static tazza_status resume_carries(loop *l) {
-    tz_session *session = &l->learner.session;
-    tz_training_state *state = &l->trainer->state;
-    const bool stored = state->carried.count == session->carries.count;
-    state->carried.count = stored ? state->carried.count : 0;
-    TZ_EACH (i, session->carries) {
-        const tz_tensor *fresh = &session->carries.items[i].kept.tensor;
-        if (!stored)
-            TZ_PUSH(state->arena, state->carried, *fresh);
-        else if (tz_shape_equal(&state->carried.items[i].shape, &fresh->shape))
-            TZ_TRY(tz_session_carry(session, i, &state->carried.items[i]));
+    const tz_training_state *state = &l->trainer->state;
+    int count = 0;
+    for (int n = 0; n < state->net_count; n++)
+        count += session_of(l, n)->carries.count;
+    const tz_tensor *stored = state->carried.items;
+    for (int n = 0; count == state->carried.count && n < state->net_count; n++) {
+        tz_session *session = session_of(l, n);
+        for (int i = 0; i < session->carries.count; i++, stored++)
+            if (tz_shape_equal(&stored->shape, &session->carries.items[i].kept.tensor.shape))
+                TZ_TRY(tz_session_carry(session, i, stored));
     }
+    return TAZZA_OK;
+}
+
+static tazza_status list_carries(loop *l) {
+    tz_training_state *state = &l->trainer->state;
+    state->carried.count = 0;
+    for (int n = 0; n < state->net_count; n++)
+        TZ_EACH (i, session_of(l, n)->carries)
+            TZ_PUSH(state->arena, state->carried, session_of(l, n)->carries.items[i].kept.tensor);
     return tz_arena_status(state->arena);
 }
 
@@ -117,10 +132,7 @@ static tazza_status snapshot(loop *l) {
         return TAZZA_OK;
     tz_arena arena = {0};
     tazza_event event = event_of(l);
-    const tz_session *session = &l->learner.session;
-    tz_training_state *state = &l->trainer->state;
-    for (int i = 0; i < session->carries.count; i++)
-        state->carried.items[i] = session->carries.items[i].kept.tensor;
+    TZ_TRY(list_carries(l));
     const tazza_status status =
         tz_snapshot_write(l->trainer, &arena, &event.weights_path, &event.state_path);
     if (status == TAZZA_OK)
@@ -134,6 +146,8 @@ static tazza_status snapshot(loop *l) {
 static tazza_status test_all(loop *l) {
     const tz_recipe *recipe = &l->trainer->recipe;
     for (int t = 0; t < recipe->test_count && l->action != TAZZA_STOP; t++) {
+        if (recipe->tests[t].batches == 0)
+            continue;
         tazza_event about = event_of(l);
         about.test_net = t;
         about.batches = recipe->tests[t].batches;
@@ -168,7 +182,7 @@ static tazza_status step(loop *l) {
     l->action = (tazza_action)tz_max(l->action, tz_tell(l->listener, TAZZA_EVENT_STEP, event));
     state->iteration++;
     for (int n = 0; n < state->net_count; n++)
-        state->batches_taken[n] = n == 0 ? session->batches_taken : l->tests[n - 1].batches_taken;
+        state->batches_taken[n] = session_of(l, n)->batches_taken;
     return tz_arena_status(&l->arena);
 }
 
@@ -229,11 +243,12 @@ static tazza_status run(loop *l) {
     resume_session(l, &l->learner.session, 0);
     TZ_TRY(tz_learner_open(&l->learner, l->machine, &recipe->net, &recipe->optimiser,
                            trainer->state.histories));
-    TZ_TRY(resume_carries(l));
+
     l->tests = TZ_NEW(&l->arena, tz_session, recipe->test_count);
     TZ_TRY(tz_arena_status(&l->arena));
     for (int t = 0; t < recipe->test_count; t++)
         TZ_TRY(open_forward(l, &l->tests[t], t + 1));
+    TZ_TRY(resume_carries(l));
 
     tz_tell(l->listener, TAZZA_EVENT_START, event_of(l));
     while (trainer->state.iteration < recipe->schedule.last_iteration && l->action != TAZZA_STOP)

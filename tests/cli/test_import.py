@@ -279,6 +279,7 @@ def test_an_interrupted_import_leaves_no_database(tazza, backend, ending):
     left = [path.name for path in Path().glob("db*")]
     if ending == signal.SIGKILL:
         assert left == [f"db.partial-{process.pid}-0"]
+        assert "did not finish" in tazza.fails("data", "info", left[0])
     else:
         assert (process.returncode, left) == (1, [])
         assert "stopped, and nothing was written" in error

@@ -208,3 +208,22 @@ def test_the_problems_of_all_nets_are_listed_once(tazza):
     write_solver(BOWL + lacking, test_iter=1, test_interval=1, eval_type='"detection"')
     error = tazza.fails("train", "--solver", "solver")
     assert re.findall(r"layer '(\w+)'", error) == ["both", "test"]
+
+
+def test_a_test_state_can_ask_for_the_training_phase(tazza, database):
+    write_solver(test_iter=1, test_interval=10, extra="test_state { phase: TRAIN }")
+    log = tazza("train", "--solver", "solver").stderr
+    assert "Test net output #0: loss" in log
+    assert "accuracy" not in log
+
+
+def test_resuming_with_another_batch_size_goes_on_at_the_same_record(tazza, database):
+    def losses(batch, iterations, *flags):
+        layers = DATA_LAYER.replace("batch_size: 8", f"batch_size: {batch}") + CLASSIFIER
+        write_solver(layers, max_iter=iterations, base_lr=0, display=1)
+        log = tazza("train", "--solver", "solver", *flags).stderr
+        return re.findall(r"iters\), loss = (\S+)", log)
+
+    fifth = losses(4, 5)[4]
+    losses(8, 2)
+    assert losses(4, 3, "--snapshot", "out_iter_2.solverstate") == [fifth]

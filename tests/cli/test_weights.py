@@ -7,7 +7,7 @@ import numpy
 import pytest
 
 from support.caffemodel import write_weights
-from support.files import DATA_LAYER, input_layer, read_weights, write_solver
+from support.files import CLASSIFIER, DATA_LAYER, input_layer, read_weights, write_solver
 
 RANDOM = numpy.random.default_rng(0)
 X = RANDOM.normal(size=(2, 3, 4, 4))
@@ -167,3 +167,30 @@ def test_without_weights_statistics_change_nothing(tazza):
     numpy.save("x.npy", X)
     tazza("run", "net", "--input", "x.npy", "--output", "y.npy")
     assert numpy.load("y.npy") == pytest.approx(X / numpy.sqrt(1.001), abs=1e-5)
+
+
+def test_a_scale_without_a_bias_becomes_the_gain(tazza):
+    write_weights("weights", {**LAYOUTS["caffe"], ("scale", "Scale"): [GAIN]})
+    y, _ = run(tazza, norm_layers("scale_bias"))
+    assert y == pytest.approx(normalised(bias=0), abs=1e-5)
+
+
+def test_hdf5_cannot_say_which_scale_is_a_gain(tazza, database):
+    loss = CLASSIFIER.replace('bottom: "data"', 'bottom: "y"')
+    caffe, nvcaffe = (norm_layers(x).replace('"x"', '"data"') for x in ("caffe", "scale_bias"))
+    write_solver(DATA_LAYER + caffe + loss, max_iter=1, snapshot_format="HDF5")
+    tazza("train", "--solver", "solver")
+    write_solver(DATA_LAYER + nvcaffe + loss)
+    error = tazza.fails("test", "--model", "net", "--weights", "out_iter_1.caffemodel.h5")
+    assert "does not keep the order of layers" in error
+
+
+def test_two_param_blocks_are_those_of_the_gain_and_the_bias(tazza):
+    layers = """layer { name: "d" type: "DummyData" top: "x"
+      dummy_data_param { shape { dim: 4 dim: 3 } data_filler { type: "gaussian" } } }"""
+    frozen = 'top: "y" loss_weight: 1' + " param { lr_mult: 0 decay_mult: 0 }" * 2
+    write_solver(layers + norm_layers("fillers").replace('top: "y"', frozen), weight_decay=0.5)
+    write_weights("weights", LAYOUTS["0.15"])
+    tazza("train", "--solver", "solver", "--weights", "weights")
+    after = read_weights("out_iter_20.caffemodel")
+    assert [*after["norm", 3], *after["norm", 4]] == pytest.approx([*GAIN, *BIAS])

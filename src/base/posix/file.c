@@ -48,7 +48,7 @@ const char *tz_path_local(tz_arena *arena, const char *path) {
 
 const char *tz_path_temporary(tz_arena *arena, const char *path) {
     static atomic_uint serial;
-    return tz_arena_format(arena, "%s.partial-%ld-%u", path, (long)getpid(), serial++);
+    return tz_arena_format(arena, "%s" TZ_TEMPORARY_MARK "%ld-%u", path, (long)getpid(), serial++);
 }
 
 // The size that `stat` gives is only a first guess, since the file may be a pipe.

@@ -54,6 +54,8 @@ static tazza_status open_reader(tz_reader *reader, const char *path) {
 }
 
 tazza_status tz_reader_open(tz_reader **reader, const char *path) {
+    if (strstr(path, TZ_TEMPORARY_MARK))
+        return TZ_INVALID("'%s' was left by an import that did not finish", path);
     tz_reader *opened = calloc(1, sizeof *opened);
     if (!opened)
         return TZ_OUT_OF_MEMORY();

@@ -13,6 +13,7 @@ typedef struct tz_caffe_state {
     bool has_level; // otherwise the net's own `state` gives it
     int level;
     tz_names stages;
+    bool phase_is_default; // as under a solver, where a NetState may give another
 } tz_caffe_state;
 
 typedef struct tz_caffe_options {

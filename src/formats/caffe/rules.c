@@ -7,7 +7,11 @@
 const char *const tz_caffe_phases[] = {"TRAIN", "TEST", NULL};
 
 tz_caffe_state tz_caffe_merge_state(tz_caffe_state state, tz_proto *net_state) {
-    tz_proto_choice(net_state, "phase", 1, tz_caffe_phases, 0);
+    const int phase = tz_proto_choice(net_state, "phase", 1, tz_caffe_phases, -1);
+    if (phase >= 0 && state.phase_is_default) {
+        state.training = phase == 0;
+        state.phase_is_default = false;
+    }
     state.has_level |= tz_proto_one(net_state, "level", 2) != NULL;
     state.level = tz_proto_int(net_state, "level", 2, state.level, INT32_MIN);
     tz_names stages = tz_proto_strings(net_state, "stage", 3);

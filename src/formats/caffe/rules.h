@@ -6,7 +6,7 @@
 
 extern const char *const tz_caffe_phases[]; // TRAIN is 0
 
-// `state` with what a NetState message says laid over it. The phase is left alone.
+// `state` with what a NetState message says laid over it. Only a default phase changes.
 tz_caffe_state tz_caffe_merge_state(tz_caffe_state state, tz_proto *net_state);
 
 bool tz_caffe_includes(const tz_caffe_state *state, tz_proto *layer);

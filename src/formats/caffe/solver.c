@@ -130,7 +130,7 @@ static void read_reporting(tz_proto *m, tz_recipe *r) {
     r->test_interval = tz_proto_int(m, "test_interval", 4, 0, 0);
     r->test_first = tz_proto_bool(m, "test_initialization", 32, true);
     r->report_test_loss = tz_proto_bool(m, "test_compute_loss", 19, false);
-    r->snapshot_interval = tz_proto_int(m, "snapshot", 14, 0, 0);
+    r->snapshot_interval = tz_proto_int(m, "snapshot", 14, 0, INT32_MIN);
     r->snapshot_last = tz_proto_bool(m, "snapshot_after_train", 28, true);
     r->snapshot_prefix = snapshot_prefix(m, &r->arena);
     r->snapshot_as_hdf5 = tz_proto_choice(m, "snapshot_format", 37, formats, 1) == 0;
@@ -139,6 +139,10 @@ static void read_reporting(tz_proto *m, tz_recipe *r) {
              "snapshot_format is HDF5, which this build lacks; see 'tazza doctor'");
     if (tz_proto_bool(m, "snapshot_diff", 16, false))
         tz_net_note(&r->net, "snapshot_diff has no effect: snapshots hold no gradients");
+    if (tz_proto_int(m, "test_and_snapshot_last_epochs", 54, 0, 0))
+        tz_net_note(
+            &r->net,
+            "test_and_snapshot_last_epochs has no effect: test_interval and snapshot decide");
     if (tz_proto_choice(m, "solver_data_type", 44, precisions, 1) != 1)
         tz_net_note(&r->net, "the solver asks for NVCaffe's FLOAT16 or DOUBLE, and runs in fp32");
     r->wants_gpu = tz_proto_choice(m, "solver_mode", 17, modes, 0) == 1;
@@ -188,6 +192,8 @@ static void gather_problems(problems *all, tz_arena *arena, tazza_status status,
     all->status = all->status == TAZZA_OK ? status : all->status;
 }
 
+static const tz_caffe_state TESTING = {.phase_is_default = true};
+
 typedef struct net_plan {
     net_fields training, testing;
     tz_integers test_batches;
@@ -196,7 +202,7 @@ typedef struct net_plan {
 } net_plan;
 
 static net_plan read_net_plan(tz_proto *m, tz_caffe_state asked) {
-    net_plan plan = {.test_batches = tz_proto_integers(m, "test_iter", 3, 1, INT32_MAX)};
+    net_plan plan = {.test_batches = tz_proto_integers(m, "test_iter", 3, 0, INT32_MAX)};
     add_nets(m, &plan.training, "net_param", 25);
     add_nets(m, &plan.training, "net", 24);
     tz_proto_field *generic = plan.training.count ? plan.training.items[0] : NULL;
@@ -207,12 +213,13 @@ static net_plan read_net_plan(tz_proto *m, tz_caffe_state asked) {
     for (int i = plan.testing.count; generic && i < plan.test_batches.count; i++)
         TZ_PUSH(m->file->arena, plan.testing, generic);
 
+    asked.training = asked.phase_is_default = true;
     plan.train_state = tz_caffe_merge_state(asked, tz_proto_child(m, "train_state", 26));
     plan.train_state.level = asked.has_level ? asked.level : plan.train_state.level;
-    plan.train_state.training = true;
+
     TZ_PROTO_EACH (field, m, "test_state", 27)
         TZ_PUSH(m->file->arena, plan.test_states,
-                tz_caffe_merge_state((tz_caffe_state){0}, tz_proto_open(m, field)));
+                tz_caffe_merge_state(TESTING, tz_proto_open(m, field)));
 
     if (plan.training.count != 1)
         INVALID(m, "exactly one of net, net_param, train_net and train_net_param must be given");
@@ -253,7 +260,7 @@ tazza_status tz_caffe_read_solver(const char *path, const tz_caffe_options *opti
          i++) {
         tz_test_plan *test = &recipe->tests[recipe->test_count++];
         test->batches = (int)plan.test_batches.items[i];
-        each.state = plan.test_states.count ? plan.test_states.items[i] : (tz_caffe_state){0};
+        each.state = plan.test_states.count ? plan.test_states.items[i] : TESTING;
         gather_problems(&all, &recipe->arena,
                         import_net(m, plan.testing.items[i], &each, &test->net), &test->net);
     }

@@ -5,7 +5,7 @@
 #include "formats/hdf5.h"
 
 enum { ITERATION = 1, LEARNED_NET, HISTORY, CURRENT_STEP, TAZZA_FIELD = 7222 };
-enum { VERSION = 1, SEED, BATCHES_TAKEN, CARRIED };
+enum { VERSION = 1, SEED, BATCHES_TAKEN, CARRIED, BATCH_SIZE };
 enum { PRESENT_VERSION = 1 };
 
 static tazza_status read_own_field(tz_proto *own, tz_training_state *state) {
@@ -17,8 +17,15 @@ static tazza_status read_own_field(tz_proto *own, tz_training_state *state) {
     state->seed =
         (uint64_t)tz_field_integer(own, tz_proto_one(own, "seed", SEED), 0, INT64_MIN, INT64_MAX);
     const tz_integers taken = tz_proto_integers(own, "batches", BATCHES_TAKEN, 0, (int64_t)1 << 40);
-    for (int i = 0; i < taken.count && i < state->net_count; i++)
+    const tz_integers sizes = tz_proto_integers(own, "sizes", BATCH_SIZE, 0, INT32_MAX);
+    for (int i = 0; i < taken.count && i < state->net_count; i++) {
         state->batches_taken[i] = taken.items[i];
+        // Under another batch size, the data goes on from the batch that has its next record.
+        if (i < sizes.count && state->batch_sizes[i] > 0)
+            state->batches_taken[i] =
+                tz_min(tz_size_product(taken.items[i], sizes.items[i]) / state->batch_sizes[i],
+                       (int64_t)1 << 40);
+    }
     state->carried.count = 0;
     TZ_PROTO_EACH (carried, own, "carried", CARRIED) {
         tz_tensor tensor;
@@ -33,6 +40,8 @@ static void put_own_field(tz_wire_writer *writer, const tz_training_state *state
     tz_wire_put_varint(writer, SEED, state->seed);
     for (int i = 0; i < state->net_count; i++)
         tz_wire_put_varint(writer, BATCHES_TAKEN, (uint64_t)state->batches_taken[i]);
+    for (int i = 0; i < state->net_count; i++)
+        tz_wire_put_varint(writer, BATCH_SIZE, (uint64_t)state->batch_sizes[i]);
     TZ_EACH (i, state->carried)
         tz_caffe_put_blob(writer, CARRIED, &state->carried.items[i]);
 }

@@ -17,7 +17,7 @@ typedef struct loading {
     tz_map stored_index;
     bool applying, reshapable;
     int matched;
-    tz_message misfits, reshaped, unused, unweighted, merged;
+    tz_message misfits, reshaped, unused, unweighted, merged, gainless, grown;
 } loading;
 
 static void list_name(tz_message *list, const char *name) {
@@ -130,15 +130,41 @@ static const tz_layer *scale_after(const loading *l, const tz_net *net, int inde
     return fits ? next : NULL;
 }
 
-// The file's Scale layer that follows a BatchNorm, if the net has no layer for it.
-static tz_stored_layer *stored_scale_after(loading *l, const tz_net *net, tz_stored_layer *norm) {
-    tz_stored_layer *next = norm + 1;
-    bool fits = next < l->stored.items + l->stored.count && strcmp(next->type, "Scale") == 0 &&
-                next->blobs.count == 2 && find_layer(l, net, next->name) < 0;
-    for (int i = 0; fits && i < 2; i++)
-        fits = tz_shape_count(&next->blobs.items[i].shape) ==
+// Whether `other` has blobs like those of a Scale after `norm`, and the net has no layer for it.
+static bool is_spare_scale(loading *l, const tz_net *net, const tz_stored_layer *norm,
+                           const tz_stored_layer *other) {
+    bool fits = other->blobs.count == 1 || other->blobs.count == 2;
+    for (int i = 0; fits && i < other->blobs.count; i++)
+        fits = tz_shape_count(&other->blobs.items[i].shape) ==
                tz_shape_count(&norm->blobs.items[MEAN].shape);
-    return fits ? next : NULL;
+    return fits && find_layer(l, net, other->name) < 0;
+}
+
+// For a layer with a gain and a bias, of which the file has only the statistics.
+static tazza_status load_gain(loading *l, const tz_net *net, const tz_layer *layer,
+                              tz_stored_layer *norm) {
+    for (int i = GAIN; i <= BIAS; i++) {
+        tz_fill(&(tz_filler){.center = i == GAIN ? 1 : 0}, 0, tensor_of(layer, i));
+        layer->parameters.items[i]->weight->variable.version++;
+        layer->parameters.items[i]->weight->state = TZ_LOADED;
+    }
+    tz_stored_layer *next = norm + 1;
+    if (next < l->stored.items + l->stored.count && strcmp(next->type, "Scale") == 0 &&
+        is_spare_scale(l, net, norm, next)) {
+        copy_blobs(next->blobs.items, next->blobs.count, layer->parameters.items + GAIN);
+        list_name(&l->merged, layer->name);
+        next->taken = true;
+        return TAZZA_OK;
+    }
+    for (int i = 0; !*norm->type && i < l->stored.count; i++)
+        if (is_spare_scale(l, net, norm, &l->stored.items[i]))
+            return TZ_INVALID(
+                "%s may have the gain of '%s' in a Scale layer such as '%s', but HDF5 does not "
+                "keep "
+                "the order of layers; give the net its Scale layers, or use a binary caffemodel",
+                l->path, layer->name, l->stored.items[i].name);
+    list_name(&l->gainless, layer->name);
+    return TAZZA_OK;
 }
 
 // The first net's layer of that name, if it has the weights of this one.
@@ -155,8 +181,10 @@ static tazza_status load_norm(loading *l, tz_net *net, int index, tz_stored_laye
                               const tz_caffe_blob *blobs) {
     const tz_layer *layer = &net->layers.items[index];
     const tz_layer *scale = layer->parameters.count == GAIN ? scale_after(l, net, index) : NULL;
-    if (stored->blobs.count == NORM_BLOBS && layer->parameters.count == GAIN && !scale)
+    if (stored->blobs.count == NORM_BLOBS && layer->parameters.count == GAIN && !scale) {
         TZ_TRY(tz_caffe_add_gain(net, index, owner_of(l, layer)));
+        list_name(&l->grown, layer->name);
+    }
     copy_blobs(blobs, (int)tz_min(stored->blobs.count, layer->parameters.count),
                layer->parameters.items);
     settle_statistics(l, layer, !stored->has_old_order);
@@ -164,17 +192,7 @@ static tazza_status load_norm(loading *l, tz_net *net, int index, tz_stored_laye
         copy_blobs(blobs + GAIN, 2, scale->parameters.items);
         list_name(&l->merged, layer->name);
     } else if (stored->blobs.count == GAIN && layer->parameters.count == NORM_BLOBS) {
-        tz_stored_layer *next = stored_scale_after(l, net, stored);
-        for (int i = GAIN; i <= BIAS; i++) {
-            tz_fill(&(tz_filler){.center = i == GAIN ? 1 : 0}, 0, tensor_of(layer, i));
-            layer->parameters.items[i]->weight->variable.version++;
-            layer->parameters.items[i]->weight->state = TZ_LOADED;
-        }
-        if (next) {
-            copy_blobs(next->blobs.items, 2, layer->parameters.items + GAIN);
-            list_name(&l->merged, layer->name);
-            next->taken = true;
-        }
+        return load_gain(l, net, layer, stored);
     }
     return TAZZA_OK;
 }
@@ -243,6 +261,14 @@ static void report(loading *l, const tz_notes *notes) {
                 "for these layers, one of the net and the file has a Scale layer where the other "
                 "has NVCaffe's gain and bias: %s",
                 l->merged.text);
+    if (l->gainless.length)
+        tz_note(notes, "the file has no gain and bias for these layers, so they are 1 and 0: %s",
+                l->gainless.text);
+    if (l->grown.length)
+        tz_note(notes,
+                "these layers get NVCaffe's gain and bias from the file, which training changes "
+                "and saves: %s",
+                l->grown.text);
     if (l->unused.length && l->options.report_unused)
         tz_note(notes, "the net has no layers for these weights in %s: %s", l->path,
                 l->unused.text);
@@ -257,12 +283,12 @@ static tazza_status load(loading *l, const tz_notes *notes) {
         TZ_TRY(match_layer(l, &l->stored.items[i]));
     TZ_TRY(tz_arena_status(&l->arena));
     if (l->misfits.length && !l->options.skip_mismatched)
-        return TZ_INVALID("%s does not fit %s:%s\n%s--skip_mismatched starts such layers afresh, "
-                          "and so does a new name.",
-                          l->path, first->path, l->misfits.text,
-                          l->reshapable
-                              ? "--reshape_weights takes blobs with as many numbers as they are. "
-                              : "");
+        return TZ_INVALID(
+            "%s does not fit %s:%s\n%sIn fine-tuning, --skip_mismatched starts such layers afresh, "
+            "and so does a new name.",
+            l->path, first->path, l->misfits.text,
+            l->reshapable ? "--reshape_weights takes blobs with as many numbers as they are. "
+                          : "");
     if (l->matched == 0 && first->parameters.count > 0)
         return l->stored.count
                    ? TZ_INVALID("no layer in %s has the name of one in %s", l->path, first->path)

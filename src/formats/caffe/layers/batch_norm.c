@@ -47,10 +47,13 @@ static tz_value *use_batch(tz_caffe_layer *layer, const tz_batch_norm_attributes
 }
 
 // In NVCaffe 0.15 the gain and the bias come first, and have the first `param` blocks. No statistic
-// has a rate, so one in the first block shows that.
+// has a rate, so one in the first block shows that, and so do just two blocks.
 static bool gain_comes_first(tz_caffe_layer *layer) {
     tz_proto *first = tz_proto_open(layer->message, tz_proto_find(layer->message, "param"));
-    return !layer->nvcaffe && tz_proto_float(first, "lr_mult", 3, 0) != 0;
+    int blocks = 0;
+    TZ_PROTO_EACH (block, layer->message, "param", 6)
+        blocks++;
+    return !layer->nvcaffe && (blocks == 2 || tz_proto_float(first, "lr_mult", 3, 0) != 0);
 }
 
 static void add_blobs(tz_caffe_layer *layer, int64_t channels, const tz_caffe_filler *fillers,
