@@ -132,9 +132,9 @@ TEST(plans_follow_new_shapes_and_new_weights) {
         tz_session_give(&exact, 0, &shape, pixels);
         OK(tz_session_run(&fast, NULL));
         OK(tz_session_run(&exact, NULL));
-        const tazza_tensor *got = &fast.scores[1].tensor;
+        const tazza_tensor *got = &fast.scores[0].tensor;
         assert_int_equal(got->shape.dims[0], shape.dims[0]);
-        assert_true(relative_error(got->data, exact.scores[1].tensor.data,
+        assert_true(relative_error(got->data, exact.scores[0].tensor.data,
                                    tz_shape_count(&got->shape), 0) < 1e-4);
     }
     tz_session_give(&fast, 0, &(tazza_shape){4, {1, 3, 8, 8}}, pixels);
