@@ -3,8 +3,8 @@ target_include_directories(tazza_internal INTERFACE . ${PROJECT_SOURCE_DIR}/incl
 
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c base/posix/*.c graph/*.c ops/*.c compile/*.c cpu/*.c cpu/conv/*.c cpu/recurrent/*.c
-  formats/*.c
-  formats/proto/*.c formats/caffe/*.c formats/caffe/layers/*.c   data/*.c data/import/*.c data/picture/*.c data/store/*.c train/*.c api/*.c)
+  formats/*.c formats/proto/*.c formats/caffe/*.c formats/caffe/layers/*.c
+  data/*.c data/import/*.c data/picture/*.c data/store/*.c train/*.c api/*.c)
 set(libraries Threads::Threads tazza::zlib m)
 
 # A feature has the sources that call its libraries, or else the one that stands in for them.
@@ -46,6 +46,13 @@ foreach(isa IN LISTS TAZZA_ISAS)
     -fno-trapping-math -fno-math-errno -ffp-contract=fast) # so that plain loops vectorise and fuse as well
   list(APPEND objects $<TARGET_OBJECTS:tazza_${isa}>)
 endforeach()
+
+if(avx512 IN_LIST TAZZA_ISAS)
+  add_library(tazza_bf16 OBJECT cpu/vector/product.c cpu/vector/bf16/pairs.c)
+  target_link_libraries(tazza_bf16 PRIVATE tazza_internal)
+  target_compile_options(tazza_bf16 PRIVATE ${avx512_flags} -DTZ_ISA_BF16 -mavx512bf16)
+  list(APPEND objects $<TARGET_OBJECTS:tazza_bf16>)
+endif()
 
 foreach(kind STATIC SHARED)
   string(TOLOWER tazza_${kind} target)

@@ -8,6 +8,12 @@
 #include "data/picture/image.h"
 #include "formats/hdf5.h"
 
+static void describe(tazza_context *context) {
+    snprintf(context->description, sizeof context->description, "%s (%s%s), %d thread%s",
+             context->device.name, context->device.variant, context->cpu.pairs ? ", bf16" : "",
+             context->threads, context->threads == 1 ? "" : "s");
+}
+
 static tazza_status configure(tazza_context *context, const char *device, int threads) {
     enum { CPU, REFERENCE };
     static const char *const devices[] = {"cpu", "reference", NULL};
@@ -21,9 +27,7 @@ static tazza_status configure(tazza_context *context, const char *device, int th
     TZ_TRY(tz_cpu_describe(&context->cpu));
     context->device = chosen == CPU ? tz_cpu_device(&context->cpu) : tz_reference_device;
     context->threads = chosen == CPU ? context->threads : 1;
-    snprintf(context->description, sizeof context->description, "%s (%s), %d thread%s",
-             context->device.name, context->device.variant, context->threads,
-             context->threads == 1 ? "" : "s");
+    describe(context);
     return TAZZA_OK;
 }
 
@@ -41,6 +45,20 @@ tazza_status tazza_context_new(tazza_context **context, const char *device, int 
 
 void tazza_context_free(tazza_context *context) {
     free(context);
+}
+
+tazza_status tazza_context_set_precision(tazza_context *context, const char *precision) {
+    enum { FP32, BF16 };
+    static const char *const precisions[] = {"fp32", "bf16", NULL};
+    int chosen = FP32;
+    TZ_TRY(tz_choose("precision", precision, precisions, &chosen));
+    const bool is_cpu = context->device.context == &context->cpu;
+    context->cpu.pairs = chosen == BF16 && is_cpu ? tz_cpu_pairs(context->cpu.routines) : NULL;
+    describe(context);
+    if (chosen == BF16 && !context->cpu.pairs)
+        tz_note(&context->notes, "bf16 would be no faster on %s here, so fp32 is used",
+                context->description);
+    return TAZZA_OK;
 }
 
 void tazza_context_on_note(tazza_context *context, void (*write)(void *user, const char *note),

@@ -14,6 +14,11 @@ bool tz_processor_has_avx512(void) {
            __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
 }
 
+// Intel's processors have the instruction too, but Sapphire Rapids runs it slower than fp32.
+bool tz_processor_has_fast_bf16(void) {
+    return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+}
+
 void tz_processor_relax(void) {
     _mm_pause();
 }
@@ -35,6 +40,10 @@ bool tz_processor_has_avx2(void) {
 }
 
 bool tz_processor_has_avx512(void) {
+    return false;
+}
+
+bool tz_processor_has_fast_bf16(void) {
     return false;
 }
 

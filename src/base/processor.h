@@ -8,6 +8,7 @@
 // True only if the operating system has enabled the registers too.
 bool tz_processor_has_avx2(void);
 bool tz_processor_has_avx512(void);
+bool tz_processor_has_fast_bf16(void);
 
 // Tells the core that this thread is spinning.
 void tz_processor_relax(void);

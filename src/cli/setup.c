@@ -14,14 +14,11 @@ tazza_status cli_open_context(cli_arguments *arguments, tazza_context **context)
     int threads = 0, precision = 0;
     TZ_TRY(cli_integer(arguments, "threads", 1, &threads));
     TZ_TRY(cli_choice(arguments, "precision", precisions, &precision));
-    if (precision != 0)
-        return TZ_UNSUPPORTED("--precision %s is not available in this version",
-                              precisions[precision]);
     if (*cli_text(arguments, "gpu", ""))
         return TZ_UNSUPPORTED("--gpu cannot be met: this version runs on CPUs only");
     TZ_TRY(tazza_context_new(context, cli_text(arguments, "device", NULL), threads));
     tazza_context_on_note(*context, show_note, NULL);
-    return TAZZA_OK;
+    return tazza_context_set_precision(*context, precisions[precision]);
 }
 
 tazza_status cli_read_selection(cli_arguments *arguments, tazza_selection *selection) {

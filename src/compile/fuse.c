@@ -58,6 +58,17 @@ static bool take_affine(chain *c, const tz_node *node) {
     return take_stages(c, AFFINE, in[3] ? ADD : AFFINE);
 }
 
+// The vector behind a PReLU's slopes, if it has one for each channel.
+static tz_value *slopes_of(const tz_node *prelu) {
+    const tz_node *view = prelu->inputs[1]->producer;
+    if (!view || view->op != &tz_op_unsqueeze || *(const int *)view->attributes != 1)
+        return NULL;
+    const tazza_shape *slopes = &view->inputs[0]->declared.shape;
+    const bool fits =
+        slopes->rank == 1 && slopes->dims[0] == prelu->inputs[0]->declared.shape.dims[1];
+    return fits ? view->inputs[0] : NULL;
+}
+
 // May leave the chain half changed when it says no.
 static bool take_node(chain *c, const tz_node *node) {
     if (node->op == &tz_op_channel_affine)
@@ -67,8 +78,19 @@ static bool take_node(chain *c, const tz_node *node) {
         return take_stages(c, ADD, ADD);
     }
     if (node->op == &tz_op_relu) {
-        c->epilogue.relu = true;
-        c->epilogue.relu_slope = *(const float *)node->attributes;
+        c->epilogue.slope = *(const float *)node->attributes;
+        c->epilogue.rectifier = c->epilogue.slope == 0 ? TZ_RELU : TZ_LEAKY_RELU;
+        return take_stages(c, RELU, RELU);
+    }
+    if (node->op == &tz_op_clip && *(const float *)node->attributes == 0) {
+        c->epilogue.cap = ((const float *)node->attributes)[1];
+        c->epilogue.rectifier = TZ_CAPPED_RELU;
+        return take_stages(c, RELU, RELU);
+    }
+    if (node->op == &tz_op_prelu && node->inputs[0] == c->result && slopes_of(node) &&
+        take_axis(c, 1)) {
+        c->operands[TZ_SLOPE] = slopes_of(node);
+        c->epilogue.rectifier = TZ_LEAKY_RELU;
         return take_stages(c, RELU, RELU);
     }
     if (node->op == &tz_op_relu_grad && node->inputs[0] == c->result) {

@@ -16,6 +16,9 @@ extern const tz_compiler_pass tz_pass_lower;
 // Turns chains of element-wise nodes and channel reductions into epilogues.
 extern const tz_compiler_pass tz_pass_fuse;
 
+// Moves what is left of those chains into the kernels that read their results.
+extern const tz_compiler_pass tz_pass_absorb;
+
 // Gives each value the layout that its kernels want, converting where they disagree.
 extern const tz_compiler_pass tz_pass_layout;
 

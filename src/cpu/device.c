@@ -30,7 +30,7 @@ typedef struct entry {
     tz_cpu_binder *bind; // NULL for views, and for reference kernels that take either layout
     layout_rule layout;
     tz_operands image_inputs, image_outputs;
-    bool takes_epilogue;
+    bool takes_epilogue, takes_prologue;
 } entry;
 
 #define FIRST TZ_OPERAND(0)
@@ -39,14 +39,15 @@ typedef struct entry {
 
 // Operators that are not listed run on their reference kernels.
 static const entry kernels[] = {
-    {&tz_op_conv, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_conv, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true, true},
     {&tz_op_conv_grad_input, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
     {&tz_op_conv_transpose, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
-    {&tz_op_conv_grad_weight, tz_bind_conv, CHANNELS_LAST, TWO, 0, false},
+    {&tz_op_conv_grad_weight, tz_bind_conv, CHANNELS_LAST, TWO, 0, false, true},
+    {&tz_op_pointwise_grad_weight, tz_bind_conv, CHANNELS_LAST, TWO, FIRST, false, true},
     {&tz_op_gemm, tz_bind_gemm, PLAIN, 0, 0, true},
-    {&tz_op_max_pool, tz_bind_pool, CHANNELS_LAST, FIRST, TWO, true},
+    {&tz_op_max_pool, tz_bind_pool, CHANNELS_LAST, FIRST, TWO, true, true},
     {&tz_op_max_pool_grad, tz_bind_pool, CHANNELS_LAST, TWO, FIRST, true},
-    {&tz_op_average_pool, tz_bind_pool, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_average_pool, tz_bind_pool, CHANNELS_LAST, FIRST, FIRST, true, true},
     {&tz_op_average_pool_grad, tz_bind_pool, CHANNELS_LAST, FIRST, FIRST, true},
     {&tz_op_pointwise, tz_bind_pointwise, BY_AXIS, FIRST, FIRST, false},
     {&tz_op_moments, tz_bind_pointwise, CHANNELS_LAST, FIRST, 0, false},
@@ -105,7 +106,7 @@ static tz_traits traits(const tz_node *node) {
         layout = axis == 1 ? CHANNELS_LAST : axis == TZ_NO_AXIS ? EITHER : PLAIN;
     }
     return (tz_traits){(tz_layout_rule)layout, found->image_inputs, found->image_outputs,
-                       found->takes_epilogue};
+                       found->takes_epilogue, found->takes_prologue};
 }
 
 static tazza_status bind(const tz_device *device, const tz_binding *binding, tz_kernel *kernel) {
@@ -117,14 +118,14 @@ static tazza_status bind(const tz_device *device, const tz_binding *binding, tz_
 }
 
 typedef struct exercise {
-    const tz_routines *routines;
+    tz_exercise_routine *routine;
     double *flops_of_a_part;
 } exercise;
 
 static void exercise_part(const void *job, int part, int parts) {
     (void)parts;
     const exercise *e = job;
-    const double flops = e->routines->exercise(500000);
+    const double flops = e->routine(500000);
     if (part == 0)
         *e->flops_of_a_part = flops;
 }
@@ -135,7 +136,9 @@ static double peak_flops(const tz_device *device, tz_workers *workers) {
     double flops = 0, best = 0;
     for (int trial = 0; trial < 20; trial++) {
         const double start = tz_seconds();
-        tz_parallel_for(workers, threads, exercise_part, &(exercise){cpu->routines, &flops});
+        tz_parallel_for(
+            workers, threads, exercise_part,
+            &(exercise){cpu->pairs ? cpu->pairs->exercise : cpu->routines->exercise, &flops});
         best = fmax(best, flops * threads / (tz_seconds() - start));
     }
     return best;

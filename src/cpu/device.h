@@ -14,6 +14,8 @@ typedef struct tz_cpu {
     int winograd_side;
     bool
         shares_eagerly; // likewise: threads meet at every step of a recurrence, whatever that costs
+
+    const tz_pair_routines *pairs; // if convolutions may round their operands to bf16
 } tz_cpu;
 
 enum { TZ_NEVER_WINOGRAD = -1 };
@@ -23,6 +25,9 @@ const tz_routines *tz_cpu_isa(int index);
 
 // This machine, with the instruction set that TAZZA_ISA names or otherwise with its best.
 tazza_status tz_cpu_describe(tz_cpu *cpu);
+
+// NULL unless bf16 is faster than fp32 with these routines on this processor.
+const tz_pair_routines *tz_cpu_pairs(const tz_routines *routines);
 
 // The device borrows `cpu`.
 tz_device tz_cpu_device(const tz_cpu *cpu);

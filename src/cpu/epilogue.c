@@ -5,6 +5,7 @@
 
 #include "ops/batch_norm.h"
 #include "ops/channel.h"
+#include "ops/conv.h"
 #include "ops/shape.h"
 
 // Moments and ChannelSums that fusion left alone are epilogues with nothing but a reduction.
@@ -53,14 +54,15 @@ static tz_finish finish_of(const tz_call *call) {
     if (!node->epilogue)
         return finish;
     finish.stages = *node->epilogue;
-    bool changes = finish.stages.relu;
+    bool changes = finish.stages.rectifier != TZ_NO_RECTIFIER;
     for (int i = 0; i < TZ_EPILOGUE_INPUTS; i++) {
         finish.operands[i] = tz_floats(call->inputs[tz_own_inputs(node) + i]);
         changes |= finish.operands[i] && i < TZ_PARTNER;
     }
-    if (node->op == &tz_op_pointwise)
+    const bool copies = node->op == &tz_op_pointwise || node->op == &tz_op_pointwise_grad_weight;
+    if (copies)
         finish.source = call->inputs[0]->data;
-    if (changes || node->op == &tz_op_pointwise)
+    if (changes || copies)
         finish.target = call->outputs[0]->data;
     return finish;
 }
@@ -91,6 +93,9 @@ tazza_status tz_run_fused(const tz_call *call, const tz_routines *routines, int 
                           tz_task *task) {
     tz_fused_job job = {call, routines, finish_of(call), false};
     const bool reduces = job.finish.stages.reduction != TZ_NO_REDUCTION;
+    job.prologue =
+        (tz_prologue){job.finish.operands[TZ_SOURCE_SCALE], job.finish.operands[TZ_SOURCE_SHIFT],
+                      job.finish.stages.source_relu ? 0 : -INFINITY};
     job.has_work = reduces || job.finish.target;
     if (reduces)
         memset(call->scratch, 0, (size_t)tz_epilogue_scratch(call, parts) * sizeof(float));
@@ -103,6 +108,12 @@ tazza_status tz_run_fused(const tz_call *call, const tz_routines *routines, int 
 void tz_finish_rows(const tz_fused_job *job, int part, tz_range rows, tz_range channels) {
     if (job->has_work)
         job->routines->finish(&job->finish, rows, channels, sums_of(job->call, part));
+}
+
+void tz_finish_product(const tz_fused_job *job, int part, int64_t channel, tz_product *product) {
+    product->finish = job->has_work ? &job->finish : NULL;
+    product->channel = channel;
+    product->sums = sums_of(job->call, part);
 }
 
 static void pointwise_part(const void *argument, int part, int parts) {

@@ -10,6 +10,7 @@ typedef struct tz_fused_job {
     const tz_routines *routines;
     tz_finish finish;
     bool has_work;
+    tz_prologue prologue;
 } tz_fused_job;
 
 // The floats at the start of a kernel's scratch that hold its parts' reductions.
@@ -21,5 +22,8 @@ tazza_status tz_run_fused(const tz_call *call, const tz_routines *routines, int 
 
 // Applies the epilogue to finished elements of output 0, seen as rows of its innermost axis.
 void tz_finish_rows(const tz_fused_job *job, int part, tz_range rows, tz_range channels);
+
+// Has a product apply it instead. The product's c is in output 0, from this channel on.
+void tz_finish_product(const tz_fused_job *job, int part, int64_t channel, tz_product *product);
 
 #endif

@@ -68,9 +68,10 @@ static void multiply_panel(const tz_fused_job *job, int part, tz_range rows, int
             tz_floats(call->inputs[0]) + rows.begin * s->a_row_stride + top * s->a_depth_stride;
         product.run_length = (int)(depth.end - depth.begin);
         product.accumulate = top > 0;
+        if (depth.end == s->depth)
+            tz_finish_product(job, part, columns.begin, &product);
         g->routines->product(&product);
     }
-    tz_finish_rows(job, part, rows, columns);
 }
 
 static void multiply_part(const void *argument, int part, int parts) {

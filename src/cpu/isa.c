@@ -17,6 +17,15 @@ const tz_routines *tz_cpu_isa(int index) {
     return index == 0 ? &tz_portable_routines : NULL;
 }
 
+const tz_pair_routines *tz_cpu_pairs(const tz_routines *routines) {
+#ifdef TZ_HAVE_X86_KERNELS
+    if (routines == &tz_avx512_routines && tz_processor_has_fast_bf16())
+        return &tz_bf16_routines;
+#endif
+    (void)routines;
+    return NULL;
+}
+
 tazza_status tz_cpu_describe(tz_cpu *cpu) {
     const char *isa = getenv("TAZZA_ISA");
     enum { MOST_ISAS = 4 };

@@ -29,6 +29,7 @@ static void pool_part(const void *argument, int part, int parts) {
     for (int64_t row = rows.begin, unfinished = row; row < rows.end; row++) {
         if (row == rows.begin || row % height == 0)
             pooling = pooling_of(job->call, row / height);
+        pooling.prologue = job->prologue;
         job->routines->pool(&pooling, (int)(row % height));
         if (row + 1 == rows.end || (row + 1 - unfinished) * width * dims[1] >= FINISHED_TOGETHER) {
             tz_finish_rows(job, part, (tz_range){unfinished * width, (row + 1) * width},

@@ -11,6 +11,15 @@
 #include "ops/recurrent.h"
 #include "ops/update.h"
 
+// An epilogue on actual memory, whose rows are `channels` long.
+typedef struct tz_finish {
+    tz_epilogue stages;
+    const float *operands[TZ_EPILOGUE_INPUTS];
+    const float *source;
+    float *target; // NULL: only reduce
+    int64_t channels;
+} tz_finish;
+
 // Where a stretch of a product's depth starts in each row of a, and in each panel of b.
 typedef struct tz_run {
     int32_t a, b;
@@ -42,6 +51,11 @@ typedef struct tz_product {
     int64_t a_batch_stride, b_batch_stride, c_batch_stride;
 
     tz_lookahead *ahead; // may be NULL
+
+    // If not NULL, it is applied on the way to c, which lies in its source from this channel on.
+    const tz_finish *finish;
+    int64_t channel;
+    double *sums;
 } tz_product;
 
 typedef void tz_product_routine(const tz_product *product);
@@ -58,18 +72,26 @@ typedef tz_product_routine tz_edge_product_routine;
 typedef void tz_depthwise_routine(const tz_product *product);
 typedef void tz_depthwise_taps_routine(const tz_product *product);
 
-// An epilogue on actual memory, whose rows are `channels` long.
-typedef struct tz_finish {
-    tz_epilogue stages;
-    const float *operands[TZ_EPILOGUE_INPUTS];
-    const float *source;
-    float *target; // NULL: only reduce
-    int64_t channels;
-} tz_finish;
-
 // Adds the reduction to `sums`, which has two rows. For moments they are the sums of v and of v v.
 typedef void tz_finish_routine(const tz_finish *finish, tz_range rows, tz_range channels,
                                double *sums);
+
+// v = max(v scale[c] + shift[c], floor), or nothing if there is no scale.
+typedef struct tz_prologue {
+    const float *scale, *shift;
+    float floor;
+} tz_prologue;
+
+// Copies pixels through a prologue.
+typedef struct tz_fetch {
+    tz_prologue prologue;
+    int64_t pixels, channels;
+    const float *source, *second; // only pair_pixels has a second, and takes NULLs for zeros
+    float *target;
+    int64_t source_pitch, target_pitch;
+} tz_fetch;
+
+typedef void tz_fetch_routine(const tz_fetch *job);
 
 // target[j target_stride + i] = source[i source_stride + j], for i < rows and j < columns
 typedef void tz_transpose_routine(const float *source, int64_t source_stride, int64_t rows,
@@ -127,6 +149,7 @@ typedef struct tz_pooling {
     int64_t channels;
     const float *source;
     float *target;
+    tz_prologue prologue;
     float *winners; // the bits of int32s; may be NULL in the forward pass
 } tz_pooling;
 
@@ -217,7 +240,7 @@ typedef double tz_exercise_routine(int64_t rounds);
     X(product) X(depthwise) X(depthwise_taps) X(finish) X(transpose) X(copy_rows)                  \
     X(winograd_spread) X(winograd_evaluate) X(winograd_interpolate) X(pool)              \
     X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(update) X(cell) X(cell_grad)     \
-    X(ctc) X(edge_product) X(exercise)
+    X(fetch) X(ctc) X(edge_product) X(exercise)
 // clang-format on
 
 typedef struct tz_routines {
@@ -228,6 +251,15 @@ typedef struct tz_routines {
     TZ_ROUTINES(TZ_ROUTINE_FIELD)
 } tz_routines;
 
+// In bf16, two numbers that are neighbours in a product's depth take the place of one float. They
+// are neighbouring channels, or the same channel of two pixels.
+typedef struct tz_pair_routines {
+    tz_product_routine *product;
+    tz_fetch_routine *pair_channels, *pair_pixels;
+    tz_exercise_routine *exercise;
+} tz_pair_routines;
+
+extern const tz_pair_routines tz_bf16_routines;
 extern const tz_routines tz_avx512_routines, tz_avx2_routines, tz_portable_routines;
 
 #endif

@@ -14,7 +14,7 @@ typedef enum {
 typedef struct tz_traits {
     tz_layout_rule layout;
     tz_operands image_inputs, image_outputs; // the rule covers these, and all others are plain
-    bool takes_epilogue;
+    bool takes_epilogue, takes_prologue;
 } tz_traits;
 
 // A kernel that has been chosen for one node and one set of shapes.

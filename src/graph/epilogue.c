@@ -28,6 +28,8 @@ tazza_status tz_epilogue_infer(const tz_call *call) {
     for (int i = 0; i < TZ_EPILOGUE_INPUTS; i++) {
         if (tz_has_operand(TZ_EPILOGUE_FULL_SIZE, i))
             TZ_TRY(tz_check_same_shape(result, inputs[i]));
+        else if (inputs[i] && i >= TZ_SOURCE_SCALE)
+            TZ_TRY(tz_check_per_channel(call->inputs[call->node->op->source], 1, inputs[i]));
         else if (inputs[i])
             TZ_TRY(tz_check_per_channel(result, epilogue->axis, inputs[i]));
     }

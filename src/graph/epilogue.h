@@ -5,9 +5,14 @@
 //     v += bias[c]
 //     v  = v * scale[c] + shift[c]
 //     v += addend * addend_scale[c]
-//     v  = v > 0 ? v : v * relu_slope
-//     v  = gate > 0 ? v : v * gate_slope
+//     v  = a rectifier of v
+//     v  = gate * gate_scale[c] + gate_shift[c] > 0 ? v : v * gate_slope
 //     two reductions per channel, which are two more outputs
+//
+// It can carry a prologue too, which the node applies to each element x of its source as it reads
+// it:
+//
+//     x  = x * source_scale[c] + source_shift[c], and then perhaps max(x, 0)
 #ifndef TAZZA_GRAPH_EPILOGUE_H
 #define TAZZA_GRAPH_EPILOGUE_H
 
@@ -19,9 +24,14 @@ enum {
     TZ_SHIFT,
     TZ_ADDEND,
     TZ_ADDEND_SCALE,
+    TZ_SLOPE,
     TZ_GATE,
+    TZ_GATE_SCALE,
+    TZ_GATE_SHIFT,
     TZ_PARTNER,
     TZ_CENTER,
+    TZ_SOURCE_SCALE,
+    TZ_SOURCE_SHIFT,
     TZ_EPILOGUE_INPUTS,
     TZ_EPILOGUE_OUTPUTS = 2
 };
@@ -35,12 +45,20 @@ typedef enum {
     TZ_SUMS     // the sums of v and of v * (partner - center[c])
 } tz_reduction;
 
+typedef enum {
+    TZ_NO_RECTIFIER,
+    TZ_RELU,
+    TZ_CAPPED_RELU,
+    TZ_LEAKY_RELU // with one slope, unless the input TZ_SLOPE has one for each channel
+} tz_rectifier;
+
 enum { TZ_NO_AXIS = -1 };
 
 typedef struct tz_epilogue {
     int axis; // of the channels, or TZ_NO_AXIS if no stage is per channel
-    bool relu;
-    float relu_slope, gate_slope;
+    tz_rectifier rectifier;
+    float cap, slope, gate_slope;
+    bool source_relu;
     tz_reduction reduction;
 } tz_epilogue;
 

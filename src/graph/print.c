@@ -1,15 +1,17 @@
 #include "graph/print.h"
 
 void tz_print_operation(tz_message *text, const tz_node *node) {
-    tz_message_add(text, "%s", node->op->name);
     const tz_epilogue *epilogue = node->epilogue;
+    if (epilogue && node->inputs[tz_own_inputs(node) + TZ_SOURCE_SCALE])
+        tz_message_add(text, "affine+%s", epilogue->source_relu ? "relu+" : "");
+    tz_message_add(text, "%s", node->op->name);
     if (!epilogue)
         return;
     static const char *const reductions[] = {"", "+moments", "+sums"};
     tz_value *const *inputs = node->inputs + tz_own_inputs(node);
     tz_message_add(text, "%s%s%s%s%s%s", inputs[TZ_BIAS] ? "+bias" : "",
                    inputs[TZ_SCALE] || inputs[TZ_SHIFT] ? "+affine" : "",
-                   inputs[TZ_ADDEND] ? "+add" : "", epilogue->relu ? "+relu" : "",
+                   inputs[TZ_ADDEND] ? "+add" : "", epilogue->rectifier ? "+relu" : "",
                    inputs[TZ_GATE] ? "+gate" : "", reductions[epilogue->reduction]);
 }
 

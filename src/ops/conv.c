@@ -12,6 +12,8 @@ typedef struct roles {
 static roles roles_of(const tz_call *call) {
     if (call->node->op == &tz_op_conv)
         return (roles){call->inputs[0], call->inputs[1], call->outputs[0]};
+    if (call->node->op == &tz_op_pointwise_grad_weight)
+        return (roles){call->inputs[1], call->outputs[1], call->inputs[0]};
     if (call->node->op != &tz_op_conv_grad_weight)
         return (roles){call->outputs[0], call->inputs[1], call->inputs[0]};
     return (roles){call->inputs[0], call->outputs[0], call->inputs[1]};
@@ -184,4 +186,22 @@ const tz_op tz_op_conv_grad_weight = {
     .inputs = 3,
     .shape_only = TZ_OPERAND(2),
     .infer = tz_infer_like_last,
+};
+
+static tazza_status pointwise_infer(const tz_call *call) {
+    call->outputs[0]->shape = call->inputs[0]->shape;
+    call->outputs[1]->shape = call->inputs[2]->shape;
+    return TAZZA_OK;
+}
+
+const tz_op tz_op_pointwise_grad_weight = {
+    .name = "ConvGradWeight",
+    .attributes_size = sizeof(tz_conv_attributes),
+    .inputs = 3,
+    .outputs = 2,
+    .shape_only = TZ_OPERAND(2),
+    .overwritable = TZ_OPERAND(0),
+    .source = 1,
+    .infer = pointwise_infer,
+    .flops = flops,
 };

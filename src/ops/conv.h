@@ -20,7 +20,11 @@ extern const tz_op tz_op_conv_grad_weight; // (x, dy, shape of w) -> dw
 // y
 extern const tz_op tz_op_conv_transpose;
 
-// The sizes of a call of any of the four, in the terms of the forward pass.
+// (dy, x, shape of w) -> dy, dw: a Pointwise that also makes the weights' gradient from its result.
+// Only fusion makes it, and it has no reference kernel.
+extern const tz_op tz_op_pointwise_grad_weight;
+
+// The sizes of a call of any of these, in the terms of the forward pass.
 typedef struct tz_conv_sizes {
     tz_conv_attributes window;
     int images, channels, filters;

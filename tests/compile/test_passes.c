@@ -103,8 +103,8 @@ TEST(training_fuses_both_reductions_and_updates_early) {
     expect_steps(&learner.session,
                  "Relayout Conv+moments RunningMoments BatchNormTerms Pointwise+affine+add+relu "
                  "AveragePool Softmax SoftmaxCrossEntropy CheckLoss Fill SoftmaxCrossEntropyGrad "
-                 "AveragePoolGrad+gate+sums Update BatchNormGradTerms Update Pointwise+affine+add "
-                 "ConvGradWeight Update");
+                 "AveragePoolGrad+gate+sums Update BatchNormGradTerms Update "
+                 "ConvGradWeight+affine+add Update");
     tz_learner_close(&learner);
     tz_parameter_states_free(f.net.parameters.count, histories);
     tear_down(&f);

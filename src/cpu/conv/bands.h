@@ -13,6 +13,9 @@ typedef struct tz_bands {
     int top, left;                       // where the first window starts, negative in the padding
     int strips, advance;                 // per image, and the rows from one to the next
     int strip_rows, strip_columns;       // the pixels that a strip reads
+    int pitch;                           // from one pixel of a band to the next
+    tz_fetch_routine *fetch;             // if it takes more than a plain copy
+    int paired_row;                      // for pair_pixels: how far below the second pixel is
     bool copied;                         // also set when it is needed
 
     // Set by tz_bands_plan.
@@ -34,7 +37,8 @@ typedef struct tz_band {
 bool tz_next_band(const tz_bands *bands, tz_range *remaining, tz_band *band);
 
 // The band's first pixel, in `buffer` if it is copied and otherwise in `source`.
-const float *tz_band_fetch(const tz_bands *bands, tz_band band, const float *source, float *buffer);
+const float *tz_band_fetch(const tz_bands *bands, tz_band band, const tz_prologue *prologue,
+                           const float *source, float *buffer);
 
 // The floats of the source that the band reads.
 tz_range tz_band_source(const tz_bands *bands, tz_band band);

@@ -6,9 +6,12 @@
 static tz_conv problem_of(const tz_cpu *cpu, const tz_binding *binding) {
     const tz_op *op = binding->call->node->op;
     tz_conv conv = {.cpu = cpu, .sizes = tz_conv_sizes_of(binding->call)};
-    conv.pass = op == &tz_op_conv               ? TZ_CONV_FORWARD
-                : op == &tz_op_conv_grad_weight ? TZ_CONV_GRAD_WEIGHT
-                                                : TZ_CONV_GRAD_INPUT;
+    const tz_node *node = binding->call->node;
+    const bool sums = op == &tz_op_conv_grad_weight || op == &tz_op_pointwise_grad_weight;
+    conv.pass = op == &tz_op_conv ? TZ_CONV_FORWARD
+                : sums            ? TZ_CONV_GRAD_WEIGHT
+                                  : TZ_CONV_GRAD_INPUT;
+    conv.source_input = conv.gradient_output = op->source;
     const tz_conv_sizes *s = &conv.sizes;
     const bool reversed = conv.pass == TZ_CONV_GRAD_INPUT;
     const int *source = reversed ? s->output : s->input, *result = reversed ? s->input : s->output;
@@ -17,6 +20,9 @@ static tz_conv problem_of(const tz_cpu *cpu, const tz_binding *binding) {
                             .height = source[0],
                             .width = source[1],
                             .channels = reversed ? s->filters : s->channels};
+    conv.bands.pitch = conv.bands.channels;
+    if (node->epilogue && node->inputs[tz_own_inputs(node) + TZ_SOURCE_SCALE])
+        conv.bands.fetch = cpu->routines->fetch;
     conv.result_height = result[0];
     conv.result_width = result[1];
     conv.result_channels = reversed ? s->channels : s->filters;
@@ -39,9 +45,27 @@ void tz_conv_share(tz_conv *conv, int threads, double cell, double strip, double
     conv->grid = tz_grid_choose(&conv->costs, threads);
 }
 
+// The weights' gradient pairs each row of pixels with the next, and the other passes pair channels.
+static void use_pairs(tz_conv *conv) {
+    tz_filters *f = &conv->filters;
+    const bool sums = conv->pass == TZ_CONV_GRAD_WEIGHT;
+    if (!conv->cpu->pairs || f->depthwise ||
+        (sums ? conv->result_height == 1 : f->depth == 1 || (f->groups > 1 && f->depth % 2)))
+        return;
+    conv->pairs = conv->cpu->pairs;
+    conv->bands.fetch = sums ? conv->pairs->pair_pixels : conv->pairs->pair_channels;
+    if (sums) {
+        conv->bands.paired_row = conv->sizes.window.stride[TZ_HEIGHT];
+    } else {
+        conv->bands.pitch = (conv->bands.channels + 1) / 2;
+        f->depth = (f->depth + 1) / 2;
+    }
+}
+
 static void bind_best(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     const tz_conv problem = problem_of(cpu, binding);
     tz_conv best = problem;
+    use_pairs(&best);
     tz_direct_plan(&best, binding->threads);
     bool winograd = false;
     for (int side = 4; side <= TZ_WINOGRAD_LARGEST; side += 2) {

@@ -9,8 +9,8 @@
 
 typedef enum { TZ_CONV_FORWARD, TZ_CONV_GRAD_INPUT, TZ_CONV_GRAD_WEIGHT } tz_conv_pass;
 
-// Every pass slides a window over its input 0, the source, and pairs each position with a pixel of
-// another image, the result: an output, or for the weights' gradient, input 1.
+// Every pass slides a window over one input, the source, and pairs each position with a pixel of
+// another image, the result: an output, or for the weights' gradient, the other input.
 typedef struct tz_conv {
     const tz_cpu *cpu;
     tz_conv_pass pass;
@@ -20,6 +20,9 @@ typedef struct tz_conv {
     int result_height, result_width, result_channels;
     int result_advance; // its rows for each strip
     bool constant_weights;
+    const tz_pair_routines *pairs; // if this one is in bf16
+    bool products_finish;          // its products apply the epilogue
+    int source_input, gradient_output;
 
     tz_grid grid; // its rows are strips and its columns are panels
     tz_grid_costs costs;
@@ -73,13 +76,17 @@ typedef struct tz_conv_walk {
 
 tz_conv_walk tz_conv_walk_of(const tz_fused_job *job, int part);
 
-// Runs the epilogue on the band before, and fetches the next. False at the end.
+// Fetches the next band, and runs the epilogue unless the products do. False at the end.
 bool tz_conv_walk_on(tz_conv_walk *walk);
 
 // Where the part leaves its panels of the weights' gradient, as packed taps.
 static inline float *tz_conv_gradient(const tz_conv *conv, const tz_call *call, int part) {
     return (float *)call->scratch + conv->gradients +
            tz_grid_row_part(&conv->grid, part) * conv->gradient_floats;
+}
+
+static inline tz_product_routine *tz_conv_product(const tz_conv *conv) {
+    return conv->pairs ? conv->pairs->product : conv->cpu->routines->product;
 }
 
 static inline int64_t tz_vectors(const tz_conv *conv, int64_t floats) {

@@ -13,6 +13,7 @@ typedef struct axis {
 
 static axis axis_of(const tz_conv *conv, int which) {
     const tz_conv_attributes *window = &conv->sizes.window;
+    const bool paired = which == TZ_HEIGHT && conv->bands.paired_row; // two rows then count as one
     const int stride = window->stride[which];
     axis a = {.size = which == TZ_HEIGHT ? conv->result_height : conv->result_width,
               .kernel = conv->sizes.kernel[which],
@@ -21,6 +22,10 @@ static axis axis_of(const tz_conv *conv, int which) {
               .reversed = conv->pass == TZ_CONV_GRAD_INPUT};
     a.result_step = a.reversed ? stride : 1;
     a.source_step = a.reversed ? 1 : stride;
+    if (paired) {
+        a.size = (a.size + 1) / 2;
+        a.source_step *= 2;
+    }
     a.phases = (int)tz_min(a.result_step, a.size);
     return a;
 }
@@ -56,14 +61,15 @@ void tz_direct_plan(tz_conv *conv, int threads) {
     b->left = (int)columns.begin;
     b->strips = phase_size(&down, 0);
     b->advance = down.source_step;
-    conv->result_advance = down.result_step;
+    conv->result_advance = b->paired_row ? 2 : down.result_step;
     b->strip_rows = (int)(rows.end - rows.begin);
     const int64_t pixels = phase_size(&across, 0);
     b->strip_columns = (int)((pixels - 1) * across.source_step + columns.end - columns.begin);
 
     // A band and its results stay in cache, but are long enough to repay a pass over the filters.
     const int64_t source_floats = tz_min(b->advance, b->height) * b->strip_columns * b->channels;
-    const int64_t result_floats = (int64_t)down.phases * across.size * conv->result_channels;
+    const int64_t result_floats =
+        (int64_t)conv->result_advance * across.size * conv->result_channels;
     const int64_t panel_floats = f->taps * tz_tap_floats(f), cache = conv->cpu->cache_floats;
     const int64_t fewest_pixels = f->panels * panel_floats > cache / 4 ? 192 : 24;
     // A dilated window is tall, and a short band would copy mostly what its neighbours copy too.
@@ -91,13 +97,18 @@ typedef struct direct {
     tz_conv conv;
     phase *phases;
     int phase_count, run_length;
+    int64_t unpaired; // in a part's scratch: a block of filters on its way to bf16
 } direct;
 
 static void pack_block(const tz_call *call, int part, int64_t number, float *packed) {
-    (void)part;
-    const tz_filters *f = &((const direct *)call->state)->conv.filters;
+    const direct *d = call->state;
+    const tz_filters *f = &d->conv.filters;
     const tz_filter_block block = tz_filter_block_at(f, number, packed, f->taps, tz_tap_floats(f));
-    tz_filters_pack(f, call->inputs[1]->data, &block);
+    if (d->conv.pairs)
+        tz_filters_pack_pairs(f, d->conv.pairs, call->inputs[1]->data, &block,
+                              tz_conv_part_scratch(&d->conv, call, part) + d->unpaired);
+    else
+        tz_filters_pack(f, call->inputs[1]->data, &block);
 }
 
 static void convolve_band(tz_conv_walk *walk, const float *filters, int64_t panel) {
@@ -114,6 +125,7 @@ static void convolve_band(tz_conv_walk *walk, const float *filters, int64_t pane
                           .b_step = f->panel,
                           .c = walk->result + columns.begin,
                           .ahead = &walk->ahead};
+    tz_finish_product(walk->job, walk->part, columns.begin, &product);
     for (const phase *p = d->phases; p < d->phases + d->phase_count; p++) {
         product.rows = band.images * (int)tz_min(band.strips, p->strips - band.strip) * p->pixels;
         product.runs = p->runs;
@@ -121,7 +133,7 @@ static void convolve_band(tz_conv_walk *walk, const float *filters, int64_t pane
         product.a_rows = p->source_rows;
         product.c_rows = p->result_rows;
         if (product.rows > 0)
-            (f->depthwise ? f->routines->depthwise : f->routines->product)(&product);
+            (f->depthwise ? f->routines->depthwise : tz_conv_product(&d->conv))(&product);
     }
 }
 
@@ -142,10 +154,9 @@ static void list_runs(const tz_conv *conv, const axis axes[2], const int at[2], 
         for (int j = 0, column = 0; j < axes[1].kernel; j += merged) {
             if (!reaches(&axes[0], at[0], i, &row) || !reaches(&axes[1], at[1], j, &column))
                 continue;
-            p->runs[p->run_count++] =
-                (tz_run){(int32_t)((row - b->top) * b->row_stride +
-                                   (int64_t)(column - b->left) * b->channels),
-                         (int32_t)((i * axes[1].kernel + j) * tz_tap_floats(&conv->filters))};
+            p->runs[p->run_count++] = (tz_run){
+                (int32_t)((row - b->top) * b->row_stride + (int64_t)(column - b->left) * b->pitch),
+                (int32_t)((i * axes[1].kernel + j) * tz_tap_floats(&conv->filters))};
         }
     }
 }
@@ -167,7 +178,7 @@ static void list_pixels(const tz_conv *conv, const axis axes[2], const int at[2]
                         (int64_t)axes[1].result_step * conv->result_channels);
             list_evenly(p->source_rows + count, p->pixels,
                         image * b->image_stride + strip * b->advance * b->row_stride,
-                        (int64_t)axes[1].source_step * b->channels);
+                        (int64_t)axes[1].source_step * b->pitch);
             count += p->pixels;
         }
     }
@@ -177,7 +188,7 @@ void tz_direct_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *k
     const axis axes[2] = {axis_of(conv, TZ_HEIGHT), axis_of(conv, TZ_WIDTH)};
     const tz_filters *f = &conv->filters;
     const bool adjacent =
-        !axes[1].reversed && axes[1].dilation == 1 && f->depth == conv->bands.channels;
+        !axes[1].reversed && axes[1].dilation == 1 && f->depth == conv->bands.pitch;
     const int merged = adjacent ? axes[1].kernel : 1;
     direct d = {.conv = *conv,
                 .phase_count = axes[0].phases * axes[1].phases,
@@ -199,8 +210,12 @@ void tz_direct_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *k
         runs += p->run_count;
     }
     d.conv.packed_panel_floats = f->taps * tz_tap_floats(f);
+    d.unpaired = tz_claim(&d.conv.part_floats, conv->pairs ? tz_unpaired_floats(f) : 0);
+    d.conv.products_finish = true;
     d.conv.part = convolve_part;
     d.conv.pack_block = pack_block;
-    *kernel = (tz_kernel){.name = f->depthwise ? "depthwise" : "direct"};
+    *kernel = (tz_kernel){.name = f->depthwise  ? "depthwise"
+                                  : conv->pairs ? "direct bf16"
+                                                : "direct"};
     tz_conv_complete(&d.conv, sizeof d, binding, kernel);
 }

@@ -9,6 +9,26 @@ typedef struct gradient {
     int64_t packed_gradient; // in a part's scratch
 } gradient;
 
+// One panel of the band's result, with each strip's two rows as pairs.
+static void pair_rows(const tz_conv_walk *walk, const tz_product *product, float *packed) {
+    const tz_conv *conv = walk->job->call->state;
+    const int64_t width = conv->result_width, row_floats = width * conv->result_channels;
+    for (int64_t image = 0; image < walk->band.images; image++) {
+        for (int64_t strip = 0; strip < walk->band.strips;
+             strip++, packed += width * product->panel) {
+            const float *row = product->b + (image * conv->result_height + 2 * strip) * row_floats;
+            const bool both = 2 * (walk->band.strip + strip) + 1 < conv->result_height;
+            conv->pairs->pair_pixels(&(tz_fetch){.pixels = width,
+                                                 .channels = product->columns,
+                                                 .source = row,
+                                                 .second = both ? row + row_floats : NULL,
+                                                 .target = packed,
+                                                 .source_pitch = conv->result_channels,
+                                                 .target_pitch = product->panel});
+        }
+    }
+}
+
 static void add_band(tz_conv_walk *walk, int64_t panel) {
     const tz_call *call = walk->job->call;
     const gradient *g = call->state;
@@ -34,8 +54,11 @@ static void add_band(tz_conv_walk *walk, int64_t panel) {
         f->routines->depthwise_taps(&product);
         return;
     }
-    if (conv->result_channels != f->panel || product.columns != f->panel) {
-        float *packed = tz_conv_part_scratch(conv, call, walk->part) + g->packed_gradient;
+    float *packed = tz_conv_part_scratch(conv, call, walk->part) + g->packed_gradient;
+    if (conv->pairs) {
+        pair_rows(walk, &product, packed);
+        product.b = packed;
+    } else if (conv->result_channels != f->panel || product.columns != f->panel) {
         f->routines->copy_rows(product.b, conv->result_channels, pixel_count, product.columns,
                                packed, f->panel);
         product.b = packed;
@@ -43,14 +66,14 @@ static void add_band(tz_conv_walk *walk, int64_t panel) {
     product.rows = f->taps * f->depth;
     product.run_count = walk->band.images * walk->band.strips;
     product.run_length = conv->result_width;
-    product.a_step = (int64_t)conv->sizes.window.stride[TZ_WIDTH] * conv->bands.channels;
+    product.a_step = (int64_t)conv->sizes.window.stride[TZ_WIDTH] * conv->bands.pitch;
     if (product.a_step * conv->result_width == conv->bands.row_stride * conv->bands.advance &&
         conv->bands.row_stride * conv->bands.advance * conv->bands.strips ==
             conv->bands.image_stride) {
-        product.run_length = pixel_count; // the pixels are evenly spaced throughout
+        product.run_length *= product.run_count; // the pixels are evenly spaced throughout
         product.runs = NULL;
     }
-    f->routines->product(&product);
+    tz_conv_product(conv)(&product);
 }
 
 static void sum_part(const void *job, int part, int parts) {
@@ -64,7 +87,7 @@ static void sum_part(const void *job, int part, int parts) {
 static int32_t tap_offset(const tz_conv *conv, int64_t tap) {
     const int *dilation = conv->sizes.window.dilation, width = conv->sizes.kernel[TZ_WIDTH];
     return (int32_t)(tap / width * dilation[TZ_HEIGHT] * conv->bands.row_stride +
-                     tap % width * dilation[TZ_WIDTH] * conv->bands.channels);
+                     tap % width * dilation[TZ_WIDTH] * conv->bands.pitch);
 }
 
 static int32_t pixel_offset(const tz_conv *conv, int64_t pixel) {
@@ -72,7 +95,7 @@ static int32_t pixel_offset(const tz_conv *conv, int64_t pixel) {
     const int64_t strip = pixel / conv->result_width, x = pixel % conv->result_width;
     return (int32_t)(strip / b->strips * b->image_stride +
                      strip % b->strips * b->advance * b->row_stride +
-                     x * conv->sizes.window.stride[TZ_WIDTH] * b->channels);
+                     x * conv->sizes.window.stride[TZ_WIDTH] * b->pitch);
 }
 
 void tz_direct_bind_grad_weight(const tz_conv *conv, const tz_binding *binding, tz_kernel *kernel) {
@@ -95,6 +118,8 @@ void tz_direct_bind_grad_weight(const tz_conv *conv, const tz_binding *binding, 
 
     g.packed_gradient = tz_claim(&g.conv.part_floats, f->depthwise ? 0 : strips * width * f->panel);
     g.conv.part = sum_part;
-    *kernel = (tz_kernel){.name = f->depthwise ? "depthwise" : "direct"};
+    *kernel = (tz_kernel){.name = f->depthwise  ? "depthwise"
+                                  : conv->pairs ? "direct bf16"
+                                                : "direct"};
     tz_conv_complete(&g.conv, sizeof g, binding, kernel);
 }

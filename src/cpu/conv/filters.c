@@ -1,5 +1,7 @@
 #include "cpu/conv/filters.h"
 
+#include <string.h>
+
 tz_filters tz_filters_of(const tz_routines *routines, const tz_conv_sizes *sizes,
                          bool columns_are_channels) {
     const int groups = sizes->window.groups;
@@ -16,6 +18,7 @@ tz_filters tz_filters_of(const tz_routines *routines, const tz_conv_sizes *sizes
         f.columns = columns_are_channels ? channels : filters;
         f.panel = tz_panel_for(routines, f.columns);
     }
+    f.plain_depth = f.depth;
     f.group_panels = (int)tz_ceil_div(f.columns, f.panel);
     f.panels = f.groups * f.group_panels;
     return f;
@@ -38,10 +41,10 @@ static plain_block plain_block_of(const tz_filters *f, const tz_filter_block *bl
     const int64_t group = block->panel / f->group_panels;
     const int64_t left = block->panel % f->group_panels * f->panel, taps = f->taps;
     plain_block p = {.depth_stride = f->columns_are_channels ? f->columns * taps : taps,
-                     .column_stride = f->columns_are_channels ? taps : f->depth * taps,
+                     .column_stride = f->columns_are_channels ? taps : f->plain_depth * taps,
                      .columns = tz_min(f->panel, f->columns - left),
                      .depth = block->depth.end - block->depth.begin};
-    p.start = group * f->depth * f->columns * taps + left * p.column_stride +
+    p.start = group * f->plain_depth * f->columns * taps + left * p.column_stride +
               block->depth.begin * p.depth_stride;
     return p;
 }
@@ -57,6 +60,29 @@ void tz_filters_pack(const tz_filters *f, const float *plain, const tz_filter_bl
         for (int64_t d = 0; d < p.depth; d++)
             f->routines->transpose(plain + d * p.depth_stride, p.column_stride, p.columns, f->taps,
                                    block->packed + d * f->panel, block->tap_stride);
+}
+
+void tz_filters_pack_pairs(const tz_filters *f, const tz_pair_routines *pairs, const float *plain,
+                           const tz_filter_block *block, float *room) {
+    const tz_filter_block wide = {
+        block->panel,
+        {2 * block->depth.begin, tz_min(2 * block->depth.end, f->plain_depth)},
+        room,
+        tz_unpaired_floats(f) / f->taps};
+    const int64_t depth = wide.depth.end - wide.depth.begin;
+    tz_filters_pack(f, plain, &wide);
+    for (int tap = 0; tap < f->taps; tap++) {
+        float *rows = room + tap * wide.tap_stride;
+        if (depth % 2)
+            memset(rows + depth * f->panel, 0, (size_t)f->panel * sizeof(float));
+        pairs->pair_pixels(&(tz_fetch){.pixels = (depth + 1) / 2,
+                                       .channels = f->panel,
+                                       .source = rows,
+                                       .second = rows + f->panel,
+                                       .target = block->packed + tap * block->tap_stride,
+                                       .source_pitch = 2 * (int64_t)f->panel,
+                                       .target_pitch = f->panel});
+    }
 }
 
 void tz_filters_unpack(const tz_filters *f, const tz_filter_block *block, float *plain) {

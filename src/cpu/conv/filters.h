@@ -11,6 +11,7 @@ typedef struct tz_filters {
     const tz_routines *routines;
     int groups, taps;
     int depth, columns; // of one group
+    int plain_depth;    // which is about twice as much if the depth counts pairs of bf16
     int panel, group_panels;
     int panels; // of all groups
     bool columns_are_channels;
@@ -44,8 +45,16 @@ typedef struct tz_filter_block {
 void tz_filters_pack(const tz_filters *filters, const float *plain, const tz_filter_block *block);
 void tz_filters_unpack(const tz_filters *filters, const tz_filter_block *block, float *plain);
 
+// `room` has tz_unpaired_floats.
+void tz_filters_pack_pairs(const tz_filters *filters, const tz_pair_routines *pairs,
+                           const float *plain, const tz_filter_block *block, float *room);
+
 // Filters are packed and unpacked in blocks of this depth, numbered across panels.
 enum { TZ_FILTER_BLOCK_DEPTH = 16 };
+
+static inline int64_t tz_unpaired_floats(const tz_filters *filters) {
+    return filters->taps * tz_odd_lines((int64_t)2 * TZ_FILTER_BLOCK_DEPTH * filters->panel);
+}
 
 static inline tz_range tz_filter_blocks_of(const tz_filters *filters, tz_range panels) {
     const int64_t per_panel = tz_ceil_div(filters->depth, TZ_FILTER_BLOCK_DEPTH);

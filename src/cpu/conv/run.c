@@ -53,19 +53,34 @@ static void add_pixels(tz_conv_walk *walk, const float *tensor, tz_range pixels)
                          (pixels.end - pixels.begin) * channels);
 }
 
-// While this band is computed: the operands of its epilogue, and then both sides of the next band.
+static void add_operands(tz_conv_walk *walk, tz_range pixels) {
+    const float *const *operands = walk->job->finish.operands;
+    add_pixels(walk, operands[TZ_ADDEND], pixels);
+    add_pixels(walk, operands[TZ_GATE], pixels);
+    if (operands[TZ_PARTNER] != operands[TZ_GATE])
+        add_pixels(walk, operands[TZ_PARTNER], pixels);
+}
+
+static bool finishes_afterwards(const tz_conv *conv) {
+    return !conv->products_finish && conv->pass != TZ_CONV_GRAD_WEIGHT;
+}
+
+// While this band is computed: what its epilogue will read afterwards, and all of the next band.
 static void look_ahead(tz_conv_walk *walk, const float *source, const float *result) {
     const tz_conv *conv = walk->job->call->state;
     walk->ahead = (tz_lookahead){0};
-    for (int i = 0; i < TZ_EPILOGUE_INPUTS; i++)
-        if (tz_has_operand(TZ_EPILOGUE_FULL_SIZE, i))
-            add_pixels(walk, walk->job->finish.operands[i], walk->pixels);
+    if (finishes_afterwards(conv))
+        add_operands(walk, walk->pixels);
     tz_range later = walk->remaining_strips;
     tz_band next;
     if (tz_next_band(&conv->bands, &later, &next)) {
-        const tz_range floats = tz_band_source(&conv->bands, next);
+        const tz_range floats = tz_band_source(&conv->bands, next), pixels = pixels_of(conv, next);
         tz_lookahead_add(&walk->ahead, source + floats.begin, floats.end - floats.begin);
-        add_pixels(walk, result, pixels_of(conv, next));
+        if (!finishes_afterwards(conv))
+            add_operands(walk, pixels);
+        if (walk->job->has_work && walk->job->finish.source != result)
+            add_pixels(walk, walk->job->finish.source, pixels);
+        add_pixels(walk, result, pixels);
     }
     const double panels = (double)(walk->panels.end - walk->panels.begin);
     const double strips = (double)walk->band.images * walk->band.strips;
@@ -77,16 +92,19 @@ bool tz_conv_walk_on(tz_conv_walk *walk) {
     const tz_call *call = walk->job->call;
     const tz_conv *conv = call->state;
     walk->first = !walk->source;
-    if (!walk->first)
+    if (!walk->first && finishes_afterwards(conv))
         tz_finish_rows(walk->job, walk->part, walk->pixels, walk->columns);
     if (!tz_next_band(&conv->bands, &walk->remaining_strips, &walk->band))
         return false;
-    const float *source = call->inputs[0]->data;
-    float *result = (conv->pass == TZ_CONV_GRAD_WEIGHT ? call->inputs[1] : call->outputs[0])->data;
-    walk->source = tz_band_fetch(&conv->bands, walk->band, source,
+    const float *source = call->inputs[conv->source_input]->data;
+    float *result =
+        (call->node->op == &tz_op_conv_grad_weight ? call->inputs[1] : call->outputs[0])->data;
+    walk->source = tz_band_fetch(&conv->bands, walk->band, &walk->job->prologue, source,
                                  tz_conv_part_scratch(conv, call, walk->part));
     walk->pixels = pixels_of(conv, walk->band);
     walk->result = result + walk->pixels.begin * conv->result_channels;
+    if (conv->pass == TZ_CONV_GRAD_WEIGHT)
+        tz_finish_rows(walk->job, walk->part, walk->pixels, walk->columns);
     look_ahead(walk, source, result);
     return true;
 }
@@ -111,7 +129,7 @@ static void gather_part(const void *job, int part, int parts) {
                                  floats);
             }
         }
-        tz_filters_unpack(f, &block, call->outputs[0]->data);
+        tz_filters_unpack(f, &block, call->outputs[conv->gradient_output]->data);
     }
 }
 
@@ -120,7 +138,8 @@ static tazza_status run(const tz_call *call) {
     TZ_TRY(tz_run_fused(call, conv->cpu->routines, tz_grid_parts(&conv->grid), conv->part));
     if (conv->pass != TZ_CONV_GRAD_WEIGHT)
         return TAZZA_OK;
-    return tz_run_parts(call, tz_count(call->outputs[0]) * conv->grid.row_parts, gather_part);
+    return tz_run_parts(call, tz_count(call->outputs[conv->gradient_output]) * conv->grid.row_parts,
+                        gather_part);
 }
 
 // Fetching what another core has just written can cost as much as fetching from memory, so filters

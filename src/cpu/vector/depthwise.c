@@ -1,43 +1,15 @@
-#include "cpu/vector/simd.h"
+// Convolution with one channel in a group.
+#define DEPTHWISE true
+#include "cpu/vector/tiles.h"
 
-// Enough independent sums to cover the latency of a multiply-add.
-enum { TOGETHER = 8, FEW = 3 };
-
-static float row_operations(const tz_product *p) {
-    return (float)(p->run_count * tz_ceil_div(p->columns, LANES));
-}
-
-static TZ_INLINE void convolve_pixels(const tz_product *p, int first, int pixels) {
-    for (int column = 0; column < p->columns; column += LANES) {
-        const vpart part = vpart_of(p->columns - column);
-        const float *a[TOGETHER];
-        vec sums[TOGETHER];
-        TZ_UNROLL
-        for (int i = 0; i < pixels; i++) {
-            a[i] = p->a + p->a_rows[first + i] + column;
-            sums[i] = vzero();
-        }
-        for (int run = 0; run < p->run_count; run++) {
-            const vec weight = vload_part(p->b + p->runs[run].b + column, part);
-            TZ_UNROLL
-            for (int i = 0; i < pixels; i++)
-                sums[i] = vfma(vload_part(a[i] + p->runs[run].a, part), weight, sums[i]);
-        }
-        TZ_UNROLL
-        for (int i = 0; i < pixels; i++)
-            vstore_part(p->c + p->c_rows[first + i] + column, sums[i], part);
-    }
-}
+enum { FEW = 3 };
 
 void ROUTINE(depthwise)(const tz_product *product) {
-    const tz_product p = *product;
-    int row = 0;
-    for (; row + TOGETHER <= p.rows; row += TOGETHER) {
-        tz_lookahead_step(p.ahead, TOGETHER * row_operations(&p));
-        convolve_pixels(&p, row, TOGETHER);
-    }
-    for (; row < p.rows; row++)
-        convolve_pixels(&p, row, 1);
+    tz_product p = *product;
+    const int64_t vectors = tz_ceil_div(p.columns, LANES);
+    p.panel = LANES * (int)tz_ceil_div(vectors, tz_ceil_div(vectors, TILE_VECTORS));
+    p.b_panel_stride = p.panel;
+    multiply(&p);
 }
 
 static TZ_INLINE void sum_taps(const tz_product *p, tz_range rows, int column, int first,

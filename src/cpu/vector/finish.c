@@ -1,123 +1,18 @@
-// The epilogue. Each stage is tested for once per group of rows, not once per vector, so one
-// routine serves every combination of stages.
-#include "cpu/vector/simd.h"
+// The epilogue on results that are in memory, and the prologue.
+#include "cpu/vector/stages.h"
 
-// A block is summed in floats, and blocks are summed in doubles.
-enum { GROUP = 8, BLOCK_ROWS = 256, BLOCK_CHANNELS = 256 };
-
-// Moments are taken about the block's first row, so that a large mean does not swamp the variance.
-typedef struct block_sums {
-    float first[BLOCK_CHANNELS], second[BLOCK_CHANNELS], pivot[BLOCK_CHANNELS];
-} block_sums;
-
-// One vector of channels in a few rows.
-typedef struct group {
-    vpart part;
-    int64_t at, channel, stride;
-    int rows;
-} group;
-
-static TZ_INLINE vec load_row(const float *tensor, group g, int row) {
-    return vload_part(tensor + g.at + row * g.stride, g.part);
-}
-
-static TZ_INLINE vec per_channel(const float *values, group g, float absent) {
-    return values ? vload_part(values + g.channel, g.part) : vset(absent);
-}
-
-static TZ_INLINE void apply_linear_stages(const tz_finish *f, group g, vec *v) {
-    const float *const *operands = f->operands;
-    if (operands[TZ_BIAS]) {
-        const vec bias = per_channel(operands[TZ_BIAS], g, 0);
-        EACH (i, g.rows)
-            v[i] = vadd(v[i], bias);
-    }
-    if (operands[TZ_SCALE] || operands[TZ_SHIFT]) {
-        const vec scale = per_channel(operands[TZ_SCALE], g, 1);
-        const vec shift = per_channel(operands[TZ_SHIFT], g, 0);
-        EACH (i, g.rows)
-            v[i] = vfma(v[i], scale, shift);
-    }
-    if (operands[TZ_ADDEND]) {
-        const vec scale = per_channel(operands[TZ_ADDEND_SCALE], g, 1);
-        EACH (i, g.rows)
-            v[i] = vfma(load_row(operands[TZ_ADDEND], g, i), scale, v[i]);
-    }
-}
-
-static TZ_INLINE vec leak(vec v, vec gate, float slope) {
-    return vselect(vgreater(gate, vzero()), v, vmul(v, vset(slope)));
-}
-
-static TZ_INLINE void apply_rectifiers(const tz_finish *f, group g, vec *v) {
-    if (f->stages.relu && f->stages.relu_slope == 0) {
-        EACH (i, g.rows)
-            v[i] = vmax(vzero(), v[i]);
-    } else if (f->stages.relu) {
-        EACH (i, g.rows)
-            v[i] = leak(v[i], v[i], f->stages.relu_slope);
-    }
-    if (f->operands[TZ_GATE]) {
-        EACH (i, g.rows)
-            v[i] = leak(v[i], load_row(f->operands[TZ_GATE], g, i), f->stages.gate_slope);
-    }
-}
-
-static TZ_INLINE void reduce(const tz_finish *f, group g, const vec *v, block_sums *sums, int slot,
-                             bool opening) {
-    vec first = vzero(), second = vzero();
-    if (f->stages.reduction == TZ_MOMENTS) {
-        const vec pivot = opening ? v[0] : vload(sums->pivot + slot);
-        if (opening)
-            vstore(sums->pivot + slot, pivot);
-        EACH (i, g.rows) {
-            const vec offset = vsub(v[i], pivot);
-            first = vadd(first, offset);
-            second = vfma(offset, offset, second);
-        }
-    } else {
-        EACH (i, g.rows)
-            first = vadd(first, v[i]);
-        if (f->operands[TZ_PARTNER]) {
-            const vec center = per_channel(f->operands[TZ_CENTER], g, 0);
-            EACH (i, g.rows)
-                second = vfma(v[i], vsub(load_row(f->operands[TZ_PARTNER], g, i), center), second);
-        }
-    }
-    vstore(sums->first + slot, opening ? first : vadd(first, vload(sums->first + slot)));
-    vstore(sums->second + slot, opening ? second : vadd(second, vload(sums->second + slot)));
-}
+enum { GROUP = TILE_ROWS, BLOCK_ROWS = 256 };
 
 static TZ_INLINE void finish_rows(const tz_finish *f, int64_t row, int rows, tz_range channels,
                                   block_sums *sums, bool opening) {
     for (int64_t channel = channels.begin; channel < channels.end; channel += LANES) {
-        const group g = {vpart_of(channels.end - channel), row * f->channels + channel, channel,
-                         f->channels, rows};
-        vec v[GROUP];
-        EACH (i, g.rows)
-            v[i] = load_row(f->source, g, i);
-        apply_linear_stages(f, g, v);
-        apply_rectifiers(f, g, v);
-        if (f->stages.reduction != TZ_NO_REDUCTION)
-            reduce(f, g, v, sums, (int)(channel - channels.begin), opening);
-        if (f->target) {
-            EACH (i, g.rows)
-                vstore_part(f->target + g.at + i * g.stride, v[i], g.part);
+        tile t = {rows, 1, vpart_of(channels.end - channel), channel};
+        tile_row v[GROUP];
+        EACH (i, rows) {
+            t.at[i] = (row + i) * f->channels + channel;
+            v[i][0] = load_at(f->source, &t, i, 0);
         }
-    }
-}
-
-static void add_block(const tz_finish *f, const block_sums *block, double rows, tz_range channels,
-                      double *sums) {
-    double *first = sums + channels.begin, *second = first + f->channels;
-    const bool pivoted = f->stages.reduction == TZ_MOMENTS;
-    for (int64_t i = 0; i < channels.end - channels.begin; i++) {
-        // NOLINTBEGIN(clang-analyzer-core.*): it does not follow the vector stores that filled
-        // these
-        const double pivot = pivoted ? block->pivot[i] : 0;
-        first[i] += block->first[i] + rows * pivot;
-        second[i] += block->second[i] + pivot * (2.0 * block->first[i] + rows * pivot);
-        // NOLINTEND(clang-analyzer-core.*)
+        finish_tile(f, &t, v, f->target, sums, (int)(channel - channels.begin), opening);
     }
 }
 
@@ -133,8 +28,22 @@ void ROUTINE(finish)(const tz_finish *finish, tz_range rows, tz_range channels, 
                 finish_rows(&f, row, GROUP, some, &block, row == top);
             for (; row < bottom; row++)
                 finish_rows(&f, row, 1, some, &block, row == top);
-            if (f.stages.reduction != TZ_NO_REDUCTION)
-                add_block(&f, &block, (double)(bottom - top), some, sums);
+            add_block(&f, &block, (double)(bottom - top), some, sums);
         }
+    }
+}
+
+void ROUTINE(fetch)(const tz_fetch *job) {
+    const tz_fetch f = *job;
+    const int64_t whole = f.channels / LANES * LANES;
+    const vpart all = vpart_of(LANES), rest = vpart_of(f.channels - whole);
+    for (int64_t pixel = 0; pixel < f.pixels; pixel++) {
+        const float *from = f.source + pixel * f.source_pitch;
+        float *to = f.target + pixel * f.target_pitch;
+        for (int64_t c = 0; c < whole; c += LANES)
+            vstore(to + c, prepared(&f.prologue, vload(from + c), c, all));
+        if (whole < f.channels)
+            vstore_part(to + whole,
+                        prepared(&f.prologue, vload_part(from + whole, rest), whole, rest), rest);
     }
 }

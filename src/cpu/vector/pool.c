@@ -1,7 +1,7 @@
 // Both passes gather: each target pixel is worked out in registers and stored once.
 #include <float.h>
 
-#include "cpu/vector/simd.h"
+#include "cpu/vector/stages.h"
 
 enum { MOST_VECTORS = 4 };
 
@@ -39,7 +39,10 @@ static TZ_INLINE void gather(const tz_pooling *job, pooling_kind kind, cell c) {
             const int pixel = row * job->source_width + column;
             const int64_t at = pixel * job->channels + c.channel;
             EACH (i, c.vectors) {
-                const vec value = load_channels(job->source + at, c, i);
+                vec value = load_channels(job->source + at, c, i);
+                if (kind == MAXIMUM || kind == AVERAGE)
+                    value = prepared(&job->prologue, value, c.channel + i * LANES,
+                                     i + 1 < c.vectors ? vpart_of(LANES) : c.last);
                 if (kind == MAXIMUM) {
                     const vbool better = vgreater_or_nan(value, result[i]);
                     result[i] = vselect(better, value, result[i]);

@@ -1,168 +1,9 @@
-// The register-tiled product, which does the arithmetic of every dense layer and convolution.
-#include "cpu/vector/simd.h"
+// The product that does the arithmetic of every dense layer and convolution.
+#define DEPTHWISE false
+#include "cpu/vector/tiles.h"
 
-// A stretch of one panel that stays in cache while all the rows pass over it.
-enum { BLOCK_FLOATS = 32 << 10 };
-
-typedef struct block block;
-typedef void tile_function(const block *work, int first_row);
-
-// One panel over part of the depth, and how its rows are cut into tiles of two heights.
-struct block {
-    vpart last; // the columns in the last vector
-    const tz_product *product;
-    const tz_run *runs, *runs_end;
-    int64_t a_span; // of one run
-    const float *a, *b;
-    float *c;
-    bool accumulate;
-    tile_function *taller, *shorter;
-    int height, in_taller; // the shorter tiles', and the rows before them
-    int vectors;
-};
-
-static TZ_INLINE void multiply_tile(const block *work, int first_row, int rows, int vectors) {
-    const tz_product *p = work->product;
-    const float *a[TILE_ROWS];
-    vec sums[TILE_ROWS][LONE_ROW_VECTORS];
-    if (p->a_rows) {
-        const int32_t *listed = p->a_rows + first_row;
-        EACH (i, rows)
-            a[i] = work->a + listed[i];
-    } else {
-        a[0] = work->a + first_row * p->a_row_stride;
-        EACH (i, rows - 1)
-            a[i + 1] = a[i] + p->a_row_stride;
-    }
-    EACH (i, rows)
-        EACH (j, vectors)
-            sums[i][j] = vzero();
-
-    const int64_t a_step = p->a_step, b_step = p->b_step;
-    for (const tz_run *run = work->runs; run < work->runs_end; run++) {
-        int64_t at = run->a;
-        const int64_t end = at + work->a_span;
-        const float *b = work->b + run->b;
-        do {
-            vec across[LONE_ROW_VECTORS];
-            EACH (j, vectors)
-                across[j] = vload(b + j * LANES);
-            EACH (i, rows) {
-                const vec down = vset(a[i][at]);
-                EACH (j, vectors)
-                    sums[i][j] = vfma(down, across[j], sums[i][j]);
-            }
-            b += b_step;
-            ADVANCE(at, a_step);
-        } while (at != end);
-    }
-
-    const vpart last = work->last;
-    const bool accumulate = work->accumulate;
-    const int32_t *listed = p->c_rows ? p->c_rows + first_row : NULL;
-    const int64_t stride = p->c_row_stride;
-    float *const origin = work->c, *spaced = origin + first_row * stride;
-    EACH (i, rows) {
-        float *c = listed ? origin + listed[i] : spaced;
-        EACH (j, vectors - 1)
-            vstore(c + j * LANES, accumulate ? vadd(sums[i][j], vload(c + j * LANES)) : sums[i][j]);
-        const vec sum = sums[i][vectors - 1];
-        c += (vectors - 1) * LANES;
-        vstore_part(c, accumulate ? vadd(sum, vload_part(c, last)) : sum, last);
-        ADVANCE(spaced, stride);
-    }
-}
-
-// A quarter of the registers is left for operands.
-#define MOST_ROWS(vectors)                                                                         \
-    (REGISTERS * 3 / 4 / (vectors) < TILE_ROWS ? REGISTERS * 3 / 4 / (vectors) : TILE_ROWS)
-
-#define DEFINE_TILE(rows, vectors)                                                                 \
-    static void tile_##rows##_##vectors(const block *work, int first_row) {                        \
-        if ((rows) == 1 || ((vectors) <= TILE_VECTORS && (rows) <= MOST_ROWS(vectors)))            \
-            multiply_tile(work, first_row, rows, vectors);                                         \
-    }
-#define NAME_TILE(rows, vectors) tile_##rows##_##vectors,
-#define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
-#define EACH_SHAPE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
-
-#define EACH_WIDE_ROW(X)                                                                           \
-    X(1, 5) X(1, 6) X(1, 7) X(1, 8) X(1, 9) X(1, 10) X(1, 11) X(1, 12) X(1, 13) X(1, 14)
-
-EACH_SHAPE(DEFINE_TILE)
-EACH_WIDE_ROW(DEFINE_TILE)
-static tile_function *const tiles_by_shape[] = {EACH_SHAPE(NAME_TILE)};
-static tile_function *const lone_rows[LONE_ROW_VECTORS] = {tile_1_1, tile_1_2, tile_1_3, tile_1_4,
-                                                           EACH_WIDE_ROW(NAME_TILE)};
-
-// Rows are shared evenly among the tiles, since a last tile of one or two would stall on latency.
-static block block_of(const tz_product *p, int columns) {
-    static const tz_run from_the_start = {0, 0};
-    static const int most_rows[] = {MOST_ROWS(1), MOST_ROWS(2), MOST_ROWS(3), MOST_ROWS(4)};
-    const int vectors = (columns + LANES - 1) / LANES;
-    const int most = p->rows == 1 ? 1 : most_rows[vectors - 1];
-    const int tiles = (p->rows + most - 1) / most, height = p->rows / tiles;
-    tile_function *const *by_height =
-        p->rows == 1 ? &lone_rows[vectors - 1] : &tiles_by_shape[(vectors - 1) * TILE_ROWS];
-    return (block){.product = p,
-                   .runs = p->runs ? p->runs : &from_the_start,
-                   .runs_end = p->runs ? p->runs + p->run_count : &from_the_start + 1,
-                   .a_span = p->run_length * p->a_step,
-                   .last = vpart_of(columns - (vectors - 1) * LANES),
-                   .accumulate = p->accumulate,
-                   .taller = height < most ? by_height[height] : NULL,
-                   .shorter = by_height[height - 1],
-                   .vectors = vectors,
-                   .height = height,
-                   .in_taller = height < most ? p->rows % tiles * (height + 1) : 0};
-}
-
-static TZ_INLINE void multiply_block(const block *work, int64_t depth) {
-    const tz_product *p = work->product;
-    const float row_operations = (float)(depth * work->vectors);
-    for (int row = 0; row < p->rows;) {
-        const int height = work->height + (row < work->in_taller);
-        tz_lookahead_step(p->ahead, (float)height * row_operations);
-        (row < work->in_taller ? work->taller : work->shorter)(work, row);
-        row += height;
-    }
-}
-
-static void multiply_deep_panel(const block *work) {
-    const tz_product *p = work->product;
-    const int depth = BLOCK_FLOATS / p->panel;
-    const int length = (int)tz_ceil_div(p->run_length, tz_ceil_div(p->run_length, depth));
-    const int runs = length < p->run_length ? 1 : depth / length;
-    block part = *work;
-    for (; part.runs < work->runs_end; part.runs = part.runs_end) {
-        part.runs_end = part.runs + tz_min(runs, work->runs_end - part.runs);
-        for (int start = 0; start < p->run_length; start += length) {
-            part.a_span = tz_min(length, p->run_length - start) * p->a_step;
-            part.a = work->a + start * p->a_step;
-            part.b = work->b + start * p->b_step;
-            multiply_block(&part, (part.runs_end - part.runs) * length);
-            part.accumulate = true;
-        }
-    }
-}
-
-void ROUTINE(product)(const tz_product *p) {
-    const int panels = (p->columns + p->panel - 1) / p->panel;
-    block last = block_of(p, p->columns - (panels - 1) * p->panel);
-    block whole = panels > 1 ? block_of(p, p->panel) : last;
-    const int64_t depth = (last.runs_end - last.runs) * p->run_length;
-    for (int64_t batch = 0; batch < tz_max(p->batches, 1); batch++) {
-        for (int64_t panel = 0; panel < panels; panel++) {
-            block *work = panel + 1 < panels ? &whole : &last;
-            work->a = p->a + batch * p->a_batch_stride;
-            work->b = p->b + batch * p->b_batch_stride + panel * p->b_panel_stride;
-            work->c = p->c + batch * p->c_batch_stride + panel * p->panel;
-            if (depth * p->panel > BLOCK_FLOATS)
-                multiply_deep_panel(work);
-            else
-                multiply_block(work, depth);
-        }
-    }
+void ROUTINE(product)(const tz_product *product) {
+    multiply(product);
 }
 
 double ROUTINE(exercise)(int64_t rounds) {
@@ -176,11 +17,11 @@ double ROUTINE(exercise)(int64_t rounds) {
     for (int64_t round = 0; round < rounds; round++) {
         TZ_UNROLL
         for (int i = 0; i < CHAINS; i++)
-            chains[i] = vfma(chains[i], half, half);
+            chains[i] = vproduct(half, half, chains[i]);
     }
     TZ_UNROLL
     for (int i = 0; i < CHAINS; i++)
         total = vadd(total, chains[i]);
     // Using the total keeps the compiler from dropping the loop.
-    return vsum(total) > 0 ? 2.0 * LANES * CHAINS * (double)rounds : 0;
+    return vsum(total) > 0 ? 2.0 * PRODUCTS_PER_LANE * LANES * CHAINS * (double)rounds : 0;
 }

@@ -20,6 +20,12 @@
 #include "cpu/vector/simd_portable.h"
 #endif
 
+// What a product does with each lane: one multiply-add, unless the lanes hold pairs of bf16.
+#ifndef vproduct
+#define vproduct vfma
+enum { PRODUCTS_PER_LANE = 1 };
+#endif
+
 // Tiles live in registers only if every loop over them is unrolled.
 #if defined(__clang__)
 #define TZ_UNROLL _Pragma("clang loop unroll(full)")

@@ -6,7 +6,11 @@
 #include "base/compiler.h"
 
 #define ISA_NAME "avx512"
+#ifdef TZ_ISA_BF16
+#define ROUTINE(name) tz_bf16_##name
+#else
 #define ROUTINE(name) tz_avx512_##name
+#endif
 enum { LANES = 16, REGISTERS = 32 };
 
 typedef __m512 vec;
@@ -31,6 +35,24 @@ typedef __mmask16 vpart;
 #define vsame_bits(a, b) _mm512_cmpeq_epi32_mask(_mm512_castps_si512(a), _mm512_castps_si512(b))
 #define vselect(test, yes, no) _mm512_mask_blend_ps(test, no, yes)
 #define vlow_bits_as_exponent(v) _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), 23))
+
+#ifdef TZ_ISA_BF16
+enum { PRODUCTS_PER_LANE = 2 };
+#define vproduct(a, b, sum) _mm512_dpbf16_ps(sum, (__m512bh)(a), (__m512bh)(b))
+
+// Neighbouring lanes of `low` and then of `high` become pairs.
+#define vpair_along(low, high) ((vec)_mm512_cvtne2ps_pbh(high, low))
+
+// Each lane of `a` becomes a pair with the same lane of `b`.
+static TZ_INLINE vec vpair_across(vec a, vec b) {
+    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const __m512i order = _mm512_add_epi32(_mm512_mullo_epi32(lanes, _mm512_set1_epi32(0x10001)),
+                                           _mm512_set1_epi32(LANES << 16));
+    return (vec)_mm512_permutexvar_epi16(order, (__m512i)vpair_along(a, b));
+}
+
+tz_fetch_routine ROUTINE(pair_channels), ROUTINE(pair_pixels);
+#endif
 
 static TZ_INLINE vpart vpart_of(int64_t count) {
     return (vpart)((1U << tz_min(count, LANES)) - 1);
