@@ -5,17 +5,13 @@
 #include "ops/conv.h"
 #include "ops/shape.h"
 
-static tz_value *operand_of(const tz_node *node, int which) {
-    return node->epilogue ? node->inputs[tz_own_inputs(node) + which] : NULL;
-}
-
 // Whether the node does no more than a prologue can.
 static bool is_affine(const tz_node *node) {
     if (!node || node->op != &tz_op_pointwise || node->epilogue->axis != 1 ||
         node->epilogue->rectifier > TZ_RELU || node->epilogue->reduction != TZ_NO_REDUCTION)
         return false;
     for (int i = 0; i < TZ_EPILOGUE_INPUTS; i++)
-        if ((operand_of(node, i) != NULL) != (i == TZ_SCALE || i == TZ_SHIFT))
+        if ((tz_epilogue_operand(node, i) != NULL) != (i == TZ_SCALE || i == TZ_SHIFT))
             return false;
     return true;
 }
@@ -23,9 +19,9 @@ static bool is_affine(const tz_node *node) {
 // A gate has the sign of the affine's input once that is scaled, which is cheaper to read if the
 // node reads that anyway.
 static bool can_gate(const tz_rewrite *rewrite, const tz_node *affine, const tz_node *node) {
-    return is_affine(affine) && operand_of(node, TZ_GATE) == affine->outputs[0] &&
-           operand_of(node, TZ_PARTNER) == affine->inputs[0] && node->epilogue->axis == 1 &&
-           tz_can_delay(rewrite, affine, node->index);
+    return is_affine(affine) && tz_epilogue_operand(node, TZ_GATE) == affine->outputs[0] &&
+           tz_epilogue_operand(node, TZ_PARTNER) == affine->inputs[0] &&
+           node->epilogue->axis == 1 && tz_can_delay(rewrite, affine, node->index);
 }
 
 static bool can_do_without(const tz_rewrite *rewrite, const tz_node *affine, const tz_node *node) {
@@ -80,15 +76,16 @@ static bool start_draft(tz_rewrite *rewrite, const tz_node *node, const tz_node 
     d->node.epilogue = &d->epilogue;
     d->operands = d->node.inputs + own;
     for (int i = 0; i < d->node.input_count; i++)
-        d->node.inputs[i] = i < own ? node->inputs[i] : operand_of(finisher, i - own);
+        d->node.inputs[i] = i < own ? node->inputs[i] : tz_epilogue_operand(finisher, i - own);
     return true;
 }
 
 static void absorb_into(tz_rewrite *rewrite, const tz_node *node, const bool *absorbed) {
     const tz_node *source = tz_reads(node, 0) ? node->inputs[0]->producer : NULL;
     const tz_node *before = pointwise_before(rewrite, node), *finisher = before ? before : node;
-    const tz_node *gate =
-        operand_of(finisher, TZ_GATE) ? operand_of(finisher, TZ_GATE)->producer : NULL;
+    const tz_node *gate = tz_epilogue_operand(finisher, TZ_GATE)
+                              ? tz_epilogue_operand(finisher, TZ_GATE)->producer
+                              : NULL;
     source = source && absorbed[source->index] ? source : NULL;
     gate = can_gate(rewrite, gate, finisher) ? gate : NULL;
     draft d;
@@ -97,14 +94,14 @@ static void absorb_into(tz_rewrite *rewrite, const tz_node *node, const bool *ab
         return;
     }
     if (source) {
-        d.operands[TZ_SOURCE_SCALE] = operand_of(source, TZ_SCALE);
-        d.operands[TZ_SOURCE_SHIFT] = operand_of(source, TZ_SHIFT);
+        d.operands[TZ_SOURCE_SCALE] = tz_epilogue_operand(source, TZ_SCALE);
+        d.operands[TZ_SOURCE_SHIFT] = tz_epilogue_operand(source, TZ_SHIFT);
         d.epilogue.source_relu = source->epilogue->rectifier == TZ_RELU;
     }
     if (gate) {
         d.operands[TZ_GATE] = gate->inputs[0];
-        d.operands[TZ_GATE_SCALE] = operand_of(gate, TZ_SCALE);
-        d.operands[TZ_GATE_SHIFT] = operand_of(gate, TZ_SHIFT);
+        d.operands[TZ_GATE_SCALE] = tz_epilogue_operand(gate, TZ_SCALE);
+        d.operands[TZ_GATE_SHIFT] = tz_epilogue_operand(gate, TZ_SHIFT);
     }
     if (before) {
         d.node.op = &tz_op_pointwise_grad_weight;

@@ -195,6 +195,7 @@ static packed_weights *pack_of(tz_executor *e, const tz_step *step) {
 static tazza_status attach_step(tz_executor *e, tz_step *step) {
     step->call.workers = e->workers;
     step->call.scratch = buffer_data(e, step->scratch);
+    step->call.part_scratch = buffer_data(e, step->part_scratch);
     step->call.packed = buffer_data(e, step->packed);
     if (!step->kernel.pack || !step->constant_weights)
         return TAZZA_OK;

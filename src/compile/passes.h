@@ -19,6 +19,9 @@ extern const tz_compiler_pass tz_pass_fuse;
 // Moves what is left of those chains into the kernels that read their results.
 extern const tz_compiler_pass tz_pass_absorb;
 
+// Makes one node of a 1x1 convolution and the depthwise one that alone reads it.
+extern const tz_compiler_pass tz_pass_join;
+
 // Gives each value the layout that its kernels want, converting where they disagree.
 extern const tz_compiler_pass tz_pass_layout;
 

@@ -2,6 +2,9 @@
 
 #include "compile/relay.h"
 
+// The most scratch that one part keeps in place, which is more than its core would cache.
+enum { MOST_KEPT_PART_BYTES = 4 << 20 };
+
 typedef struct planner {
     tz_plan *plan;
     const tz_plan_request *request;
@@ -53,8 +56,12 @@ static int inheritable_buffer(const planner *p, int index) {
     const tz_plan *plan = p->plan;
     const tz_call *call = &plan->steps.items[index].call;
     const tz_node *node = call->node;
-    for (int i = 0; i < tz_own_inputs(node); i++) {
-        if (!tz_reads(node, i) || !tz_has_operand(node->op->overwritable, i))
+    const int own = tz_own_inputs(node);
+    for (int i = 0; i < node->input_count; i++) {
+        const bool allowed =
+            i < own ? tz_has_operand(node->op->overwritable, i)
+                    : i == own + TZ_ADDEND && plan->steps.items[index].kernel.overwrites_addend;
+        if (!tz_reads(node, i) || !allowed)
             continue;
         const int owner = plan->owners[node->inputs[i]->id];
         int reads = 0;
@@ -84,8 +91,28 @@ static void add_buffers(const planner *p, int index) {
         plan->value_buffers[id] = buffer;
     }
     step->scratch = add_buffer(plan, step->kernel.scratch_bytes, index, index);
+    if (step->kernel.part_bytes > MOST_KEPT_PART_BYTES) {
+        step->call.part_stride = step->kernel.part_bytes;
+        step->part_scratch =
+            add_buffer(plan, step->kernel.parts * step->kernel.part_bytes, index, index);
+    }
     if (!step->constant_weights)
         step->packed = add_buffer(plan, step->kernel.packed_bytes, index, index);
+}
+
+static void add_part_scratch(tz_plan *plan) {
+    int64_t stride = 0, parts = 0;
+    TZ_EACH (s, plan->steps) {
+        const tz_kernel *kernel = &plan->steps.items[s].kernel;
+        stride =
+            tz_max(stride, kernel->part_bytes <= MOST_KEPT_PART_BYTES ? kernel->part_bytes : 0);
+        parts = tz_max(parts, kernel->parts);
+    }
+    const int buffer = add_buffer(plan, parts * stride, 0, plan->steps.count);
+    TZ_EACH (s, plan->steps) {
+        plan->steps.items[s].part_scratch = buffer;
+        plan->steps.items[s].call.part_stride = stride;
+    }
 }
 
 tazza_status tz_plan_build(tz_plan *plan, const tz_plan_request *request) {
@@ -112,6 +139,7 @@ tazza_status tz_plan_build(tz_plan *plan, const tz_plan_request *request) {
     }
     TZ_EACH (i, graph->outputs)
         p.last_read[plan->owners[graph->outputs.items[i]->id]] = plan->steps.count;
+    add_part_scratch(plan);
     TZ_EACH (s, plan->steps) {
         add_buffers(&p, s);
         TZ_TRY(tz_arena_status(&plan->arena));

@@ -11,10 +11,10 @@ enum { TZ_NO_BUFFER = -1 };
 typedef struct tz_step {
     tz_call call; // its tensors say what the step reads and writes
     tz_kernel kernel;
-    bool constant;               // it runs only when a variable has changed
-    bool constant_weights;       // likewise its packing
-    int relay_first, relay_last; // both are the step itself, unless it is in a relay
-    int scratch, packed;         // buffers; constant weights are packed outside the arena
+    bool constant;                     // it runs only when a variable has changed
+    bool constant_weights;             // likewise its packing
+    int relay_first, relay_last;       // both are the step itself, unless it is in a relay
+    int scratch, part_scratch, packed; // buffers; constant weights are packed outside the arena
 } tz_step;
 
 typedef struct tz_plan {

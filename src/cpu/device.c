@@ -9,6 +9,7 @@
 #include "ops/channel.h"
 #include "ops/classify.h"
 #include "ops/conv.h"
+#include "ops/expand.h"
 #include "ops/gather.h"
 #include "ops/gemm.h"
 #include "ops/pool.h"
@@ -44,6 +45,7 @@ static const entry kernels[] = {
     {&tz_op_conv_transpose, tz_bind_conv, CHANNELS_LAST, FIRST, FIRST, true},
     {&tz_op_conv_grad_weight, tz_bind_conv, CHANNELS_LAST, TWO, 0, false, true},
     {&tz_op_pointwise_grad_weight, tz_bind_conv, CHANNELS_LAST, TWO, FIRST, false, true},
+    {&tz_op_expand_depthwise, tz_bind_expand, CHANNELS_LAST, FIRST, FIRST},
     {&tz_op_gemm, tz_bind_gemm, PLAIN, 0, 0, true},
     {&tz_op_max_pool, tz_bind_pool, CHANNELS_LAST, FIRST, TWO, true, true},
     {&tz_op_max_pool_grad, tz_bind_pool, CHANNELS_LAST, TWO, FIRST, true},

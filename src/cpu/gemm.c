@@ -11,7 +11,6 @@ typedef struct gemm {
     tz_grid grid;
     int panel;
     int64_t block_rows, block_depth;
-    int64_t panel_scratch; // where the parts pack b as they go, unless it is kept packed
 } gemm;
 
 static void pack_block(const gemm *g, const float *b, int64_t panel, tz_range depth,
@@ -59,8 +58,7 @@ static void multiply_panel(const tz_fused_job *job, int part, tz_range rows, int
         if (call->packed) {
             product.b = (const float *)call->packed + (panel * s->depth + top) * g->panel;
         } else {
-            float *block =
-                (float *)call->scratch + g->panel_scratch + part * g->block_depth * g->panel;
+            float *block = tz_part_scratch(call, part);
             pack_block(g, call->inputs[1]->data, panel, depth, block);
             product.b = block;
         }
@@ -111,14 +109,15 @@ void tz_bind_gemm(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kerne
     g.block_depth = tz_round_up(tz_ceil_div(depth, tz_ceil_div(depth, deepest)), lanes);
 
     const int parts = tz_grid_parts(&g.grid);
-    int64_t scratch = tz_epilogue_scratch(binding->call, parts);
     *kernel = (tz_kernel){.name = "tiled", .run = run};
     if (binding->constant_weights) {
         kernel->pack = pack;
         kernel->packed_bytes = costs.columns * depth * g.panel * (int64_t)sizeof(float);
     } else {
-        g.panel_scratch = tz_claim(&scratch, parts * g.block_depth * g.panel);
+        kernel->parts = parts; // which pack b as they go
+        kernel->part_bytes =
+            tz_round_up(g.block_depth * g.panel, TZ_LINE_FLOATS) * (int64_t)sizeof(float);
     }
-    kernel->scratch_bytes = scratch * (int64_t)sizeof(float);
+    kernel->scratch_bytes = tz_epilogue_scratch(binding->call, parts) * (int64_t)sizeof(float);
     kernel->state = tz_arena_copy(binding->arena, &g, sizeof g);
 }

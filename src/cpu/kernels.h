@@ -8,10 +8,10 @@
 // the binding's arena runs out, it may leave anything there.
 typedef void tz_cpu_binder(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel);
 
-tz_cpu_binder tz_bind_conv, tz_bind_gemm, tz_bind_pool, tz_bind_pointwise, tz_bind_map,
-    tz_bind_broadcast, tz_bind_dropout, tz_bind_concat, tz_bind_transpose, tz_bind_recurrence,
-    tz_bind_ctc, tz_bind_gather, tz_bind_mask, tz_bind_softmax, tz_bind_loss_grad, tz_bind_update,
-    tz_bind_norm;
+tz_cpu_binder tz_bind_conv, tz_bind_expand, tz_bind_gemm, tz_bind_pool, tz_bind_pointwise,
+    tz_bind_map, tz_bind_broadcast, tz_bind_dropout, tz_bind_concat, tz_bind_transpose,
+    tz_bind_recurrence, tz_bind_ctc, tz_bind_gather, tz_bind_mask, tz_bind_softmax,
+    tz_bind_loss_grad, tz_bind_update, tz_bind_norm;
 
 // A kernel whose state is just the routines.
 static inline tz_kernel tz_simple_kernel(const tz_cpu *cpu, tazza_status (*run)(const tz_call *)) {
@@ -35,6 +35,10 @@ enum { TZ_LINE_FLOATS = TZ_CACHE_LINE / sizeof(float) };
 // Rounds a stride up. A power of two would put all rows, or all planes, in the same few cache sets.
 static inline int64_t tz_odd_lines(int64_t floats) {
     return (tz_ceil_div(floats, TZ_LINE_FLOATS) | 1) * TZ_LINE_FLOATS;
+}
+
+static inline float *tz_part_scratch(const tz_call *call, int part) {
+    return (float *)(call->part_scratch + part * call->part_stride);
 }
 
 // Hands out stretches of a kernel's scratch, each starting on a cache line. Gives the offset.

@@ -52,6 +52,10 @@ typedef struct tz_product {
 
     tz_lookahead *ahead; // may be NULL
 
+    // Set if b is packed and far from the core: the panel that will be used after the last. Each
+    // panel is then fetched while the one before it is used.
+    const float *next_b;
+
     // If not NULL, it is applied on the way to c, which lies in its source from this channel on.
     const tz_finish *finish;
     int64_t channel;
@@ -59,6 +63,10 @@ typedef struct tz_product {
 } tz_product;
 
 typedef void tz_product_routine(const tz_product *product);
+
+// A stretch of one panel that stays in cache while all the rows pass over it. A product whose
+// panels are no larger writes each element of c once.
+enum { TZ_PRODUCT_BLOCK_FLOATS = 32 << 10 };
 
 // The same for at most lanes / TZ_EDGE_FRACTION columns. The depth is one run, along which a's
 // evenly spaced rows and b's columns are contiguous, and b's columns follow each other.

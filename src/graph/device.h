@@ -24,6 +24,13 @@ typedef struct tz_kernel {
     const void *state;     // whatever it worked out when it was chosen
     int64_t scratch_bytes; // lent to it for the length of a run
 
+    // Each part gets so much more. It stays in place from kernel to kernel, and so in that core's
+    // cache.
+    int64_t part_bytes;
+    int parts;
+
+    bool overwrites_addend; // output 0 may share the memory of its epilogue's addend
+
     // It may read input 1 and `more_weights` from a packed copy, which `pack` fills after a change.
     // Kernels of one node with the same `packing` share the copy, whatever their other shapes.
     void (*pack)(const tz_call *call);

@@ -77,6 +77,11 @@ static inline int tz_own_outputs(const tz_node *node) {
     return node->output_count - (node->epilogue ? TZ_EPILOGUE_OUTPUTS : 0);
 }
 
+// NULL if it is absent, or if the node has no epilogue.
+static inline tz_value *tz_epilogue_operand(const tz_node *node, int which) {
+    return node->epilogue ? node->inputs[tz_own_inputs(node) + which] : NULL;
+}
+
 // Whether the node needs the data of input `index`, rather than just its shape or nothing.
 static inline bool tz_reads(const tz_node *node, int index) {
     return node->inputs[index] &&

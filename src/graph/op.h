@@ -19,6 +19,8 @@ typedef struct tz_call {
     tz_workers *workers;
     const void *state;
     void *scratch, *packed;
+    char *part_scratch;
+    int64_t part_stride; // in bytes
 } tz_call;
 
 // A gradient rule adds the nodes that give `input_gradients[i]` wherever `wanted[i]` is set.

@@ -2,7 +2,7 @@
 
 void tz_print_operation(tz_message *text, const tz_node *node) {
     const tz_epilogue *epilogue = node->epilogue;
-    if (epilogue && node->inputs[tz_own_inputs(node) + TZ_SOURCE_SCALE])
+    if (tz_epilogue_operand(node, TZ_SOURCE_SCALE))
         tz_message_add(text, "affine+%s", epilogue->source_relu ? "relu+" : "");
     tz_message_add(text, "%s", node->op->name);
     if (!epilogue)

@@ -8,7 +8,8 @@ TEST(buffers_that_are_alive_together_never_overlap) {
         dice d = dice_for("memory", round);
         tz_buffer buffers[COUNT];
         for (int i = 0, step = 0; i < COUNT; i++, step += roll(&d, 0, 1)) {
-            buffers[i] = (tz_buffer){.bytes = roll(&d, 1, 5000), .first = step};
+            buffers[i] = (tz_buffer){.bytes = flip(&d) ? roll(&d, 1, 5000) : 1 << roll(&d, 12, 23),
+                                     .first = step};
             buffers[i].last = step + roll(&d, 0, flip(&d) ? 2 : 30);
         }
         int64_t size = 0;

@@ -91,8 +91,46 @@ TEST(kernels_match_the_reference) {
         if (!strstr(seen.text, name.text))
             FAIL_TEST("no case reached %s", name.text);
     }
+    assert_non_null(strstr(seen.text, "[ConvConv expand]"));
     assert_non_null(strstr(seen.text, "[Recurrence by units]"));
     assert_non_null(strstr(seen.text, "[RecurrenceGrad by units]"));
+}
+
+static void round_to_bf16(const tz_tensor *tensor) {
+    for (int64_t i = 0; i < tz_count(tensor); i++)
+        memset(tz_floats(tensor) + i, 0, 2);
+}
+
+// With operands that bf16 holds exactly, its products must be as good as those of fp32.
+TEST(bf16_products_are_exact_on_bf16_operands) {
+    const tz_pair_routines *pairs = tz_cpu_pairs(tz_cpu_isa(0));
+    if (!pairs)
+        skip();
+    tz_message seen = {0};
+    for (const test_case *c = image_cases; c->name; c++) {
+        for (int round = 0; strstr(c->name, "conv") && round < 100; round++) {
+            sample s;
+            sample_build(&s, c, round, false);
+            TZ_EACH (i, s.graph.inputs)
+                round_to_bf16(&s.inputs[i]);
+            TZ_EACH (i, s.graph.variables)
+                round_to_bf16(&s.variables[i].tensor);
+            tz_cpu cpu = some_cpu(&s.dice, 0);
+            cpu.pairs = pairs;
+            const tz_device device = tz_cpu_device(&cpu);
+            trial exact = trial_open(&s, &tz_reference_device, 1),
+                  fast = trial_open(&s, &device, roll(&s.dice, 1, 5));
+            compare(&s, &fast, &exact, "bf16");
+            note_kernels(&fast, &seen);
+            trial_close(&fast);
+            trial_close(&exact);
+            sample_free(&s);
+        }
+    }
+    static const char *const kernels[] = {"[Conv direct bf16]", "[ConvGradInput direct bf16]",
+                                          "[ConvGradWeight direct bf16]", "[ConvConv expand bf16]"};
+    for (int i = 0; i < TZ_COUNT(kernels); i++)
+        assert_non_null(strstr(seen.text, kernels[i]));
 }
 
 static void compare_on_every_isa(sample *s) {
@@ -157,6 +195,7 @@ TEST(tied_maxima_send_the_gradient_to_the_same_pixel) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_match_the_reference),
+        cmocka_unit_test(bf16_products_are_exact_on_bf16_operands),
         cmocka_unit_test(a_large_mean_does_not_swamp_the_variance),
         cmocka_unit_test(a_nan_is_never_swallowed),
         cmocka_unit_test(tied_maxima_send_the_gradient_to_the_same_pixel),

@@ -244,6 +244,55 @@ static tz_value *chain_case(sample *s) {
     return x;
 }
 
+static tz_value *rectify(sample *s, tz_value *x) {
+    const int kind = ROLL(0, 4);
+    if (kind == 0)
+        return APPLY(&tz_op_clip, ((float[]){0, 1.5F}), x);
+    if (kind == 1)
+        return tz_lined_up(&s->graph, &tz_op_prelu, x, add_weights(s, channels_of(x, CHANNELS)),
+                           CHANNELS);
+    return kind == 2 ? x : APPLY(&tz_op_relu, &(float){kind == 3 ? 0 : 0.2F}, x);
+}
+
+// Without gradients nothing else reads the result of the first convolution, so the two are joined.
+static tz_value *expanding_case(sample *s) {
+    const int channels = some_channels(s), expanded = 1 + some_channels(s);
+    tz_conv_attributes window = {.dilation = {1, 1}, .groups = expanded};
+    tazza_shape shape = {4, {ROLL(1, 3), channels}}, taps = {4, {expanded, 1}};
+    for (int axis = 0; axis < 2; axis++) {
+        const int kernel = FLIP() ? 3 : ROLL(1, 5);
+        window.stride[axis] = FLIP() ? 1 : ROLL(1, kernel);
+        window.pad_before[axis] = ROLL(0, kernel - 1);
+        window.pad_after[axis] = ROLL(0, kernel - 1);
+        taps.dims[2 + axis] = kernel;
+        shape.dims[2 + axis] =
+            tz_max(1, kernel - window.pad_before[axis] - window.pad_after[axis]) + ROLL(0, 14);
+    }
+    tz_value *x = add_input(s, shape);
+    x = APPLY(&tz_op_conv, (&(tz_conv_attributes){{1, 1}, {1, 1}, .groups = 1}), x,
+              add_weights(s, (tazza_shape){4, {expanded, channels, 1, 1}}));
+    x = rectify(s, FLIP() ? affine(s, x, CHANNELS) : x);
+    x = APPLY(&tz_op_conv, &window, x, add_weights(s, taps));
+    return APPLY(&tz_op_stop_gradient, NULL, rectify(s, FLIP() ? affine(s, x, CHANNELS) : x));
+}
+
+// A batch norm whose result goes to a convolution or a pooling, and so is never stored.
+static tz_value *prologue_case(sample *s) {
+    const int channels = some_channels(s), groups = FLIP() ? 1 : channels, kernel = ROLL(1, 3);
+    const int side = channels > 20 ? 4 : 9, stride = ROLL(1, 2), pad = ROLL(0, kernel / 2);
+    tz_value *x = add_input(s, (tazza_shape){4, {2, channels, ROLL(3, side), ROLL(3, side)}});
+    x = normalise(s, x);
+    x = FLIP() ? x : APPLY(&tz_op_relu, &(float){0}, x);
+    if (ROLL(0, 3) == 0)
+        return APPLY(&tz_op_average_pool,
+                     (&(tz_pool_attributes){.kernel = {2, 2}, .stride = {2, 1}}), x);
+    tz_value *w = add_weights(s, (tazza_shape){4, {channels, channels / groups, kernel, kernel}});
+    return normalise(
+        s, APPLY(&tz_op_conv,
+                 (&(tz_conv_attributes){{stride, stride}, {1, 1}, {pad, pad}, {pad, pad}, groups}),
+                 x, w));
+}
+
 const test_case image_cases[] = {
     {"conv", conv_case},
     {"conv with stride 1", unit_stride_conv_case},
@@ -262,6 +311,8 @@ const test_case image_cases[] = {
     {"dropout", dropout_case},
     {"softmax", softmax_case},
     {"cross entropy", cross_entropy_case},
+    {"expanding conv", expanding_case, true},
+    {"prologue", prologue_case, true},
     {"chain", chain_case, true},
     {0},
 };

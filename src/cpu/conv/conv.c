@@ -21,7 +21,7 @@ static tz_conv problem_of(const tz_cpu *cpu, const tz_binding *binding) {
                             .width = source[1],
                             .channels = reversed ? s->filters : s->channels};
     conv.bands.pitch = conv.bands.channels;
-    if (node->epilogue && node->inputs[tz_own_inputs(node) + TZ_SOURCE_SCALE])
+    if (tz_epilogue_operand(node, TZ_SOURCE_SCALE))
         conv.bands.fetch = cpu->routines->fetch;
     conv.result_height = result[0];
     conv.result_width = result[1];
@@ -96,7 +96,8 @@ void tz_bind_conv(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kerne
         binding->threads * tz_max(cpu->cache_floats, 1 << 18) * (int64_t)sizeof(float);
     bind_best(cpu, binding, kernel);
     for (tz_binding fewer = *binding;
-         kernel->scratch_bytes > 6 * operands + 4 * caches && fewer.threads > 2;) {
+         kernel->scratch_bytes + kernel->parts * kernel->part_bytes > 6 * operands + 4 * caches &&
+         fewer.threads > 2;) {
         fewer.threads = (fewer.threads + 1) / 2;
         bind_best(cpu, &fewer, kernel);
     }

@@ -34,8 +34,9 @@ typedef struct tz_conv {
     int64_t packed_panel_floats;
 
     // The layout of the scratch, in floats. Each part has its own stretch, the band first.
-    int64_t first_part, part_floats;
+    int64_t part_floats;
     int64_t own_filters;                // in that stretch, if the part packs for itself
+    int64_t unpaired;                   // likewise: a block of filters on its way to bf16
     int64_t gradients, gradient_floats; // a copy for each row of the grid
 } tz_conv;
 
@@ -47,10 +48,6 @@ void tz_conv_share(tz_conv *conv, int threads, double cell, double strip, double
 // algorithm's state, which has `state_size` bytes.
 void tz_conv_complete(tz_conv *conv, size_t state_size, const tz_binding *binding,
                       tz_kernel *kernel);
-
-static inline float *tz_conv_part_scratch(const tz_conv *conv, const tz_call *call, int part) {
-    return (float *)call->scratch + conv->first_part + part * conv->part_floats;
-}
 
 static inline int64_t tz_conv_part_panels(const tz_conv *conv) {
     return tz_ceil_div(conv->filters.panels, conv->grid.column_parts);
@@ -79,6 +76,14 @@ tz_conv_walk tz_conv_walk_of(const tz_fused_job *job, int part);
 // Fetches the next band, and runs the epilogue unless the products do. False at the end.
 bool tz_conv_walk_on(tz_conv_walk *walk);
 
+// Whether the band will find its packed filters outside the core's own cache.
+static inline bool tz_conv_filters_are_far(const tz_conv_walk *walk) {
+    const tz_conv *conv = walk->job->call->state;
+    return !conv->filters.depthwise &&
+           ((walk->first && conv->constant_weights) ||
+            tz_conv_part_panels(conv) * conv->packed_panel_floats > conv->cpu->cache_floats / 2);
+}
+
 // Where the part leaves its panels of the weights' gradient, as packed taps.
 static inline float *tz_conv_gradient(const tz_conv *conv, const tz_call *call, int part) {
     return (float *)call->scratch + conv->gradients +
@@ -101,6 +106,8 @@ double tz_conv_traffic_cost(const tz_conv *conv, int64_t buffer_floats);
 void tz_direct_plan(tz_conv *conv, int threads);
 void tz_direct_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *kernel);
 void tz_direct_bind_grad_weight(const tz_conv *conv, const tz_binding *binding, tz_kernel *kernel);
+
+void tz_direct_pack(const tz_call *call, int part, const tz_filter_block *block);
 
 // False if tiles of this side cannot do the convolution.
 bool tz_winograd_plan(tz_conv *conv, int side, int threads);

@@ -97,18 +97,21 @@ typedef struct direct {
     tz_conv conv;
     phase *phases;
     int phase_count, run_length;
-    int64_t unpaired; // in a part's scratch: a block of filters on its way to bf16
 } direct;
 
-static void pack_block(const tz_call *call, int part, int64_t number, float *packed) {
-    const direct *d = call->state;
-    const tz_filters *f = &d->conv.filters;
-    const tz_filter_block block = tz_filter_block_at(f, number, packed, f->taps, tz_tap_floats(f));
-    if (d->conv.pairs)
-        tz_filters_pack_pairs(f, d->conv.pairs, call->inputs[1]->data, &block,
-                              tz_conv_part_scratch(&d->conv, call, part) + d->unpaired);
+void tz_direct_pack(const tz_call *call, int part, const tz_filter_block *block) {
+    const tz_conv *conv = call->state;
+    if (conv->pairs)
+        tz_filters_pack_pairs(&conv->filters, conv->pairs, call->inputs[1]->data, block,
+                              tz_part_scratch(call, part) + conv->unpaired);
     else
-        tz_filters_pack(f, call->inputs[1]->data, &block);
+        tz_filters_pack(&conv->filters, call->inputs[1]->data, block);
+}
+
+static void pack_block(const tz_call *call, int part, int64_t number, float *packed) {
+    const tz_filters *f = &((const tz_conv *)call->state)->filters;
+    const tz_filter_block block = tz_filter_block_at(f, number, packed, f->taps, tz_tap_floats(f));
+    tz_direct_pack(call, part, &block);
 }
 
 static void convolve_band(tz_conv_walk *walk, const float *filters, int64_t panel) {
@@ -125,6 +128,9 @@ static void convolve_band(tz_conv_walk *walk, const float *filters, int64_t pane
                           .b_step = f->panel,
                           .c = walk->result + columns.begin,
                           .ahead = &walk->ahead};
+    if (tz_conv_filters_are_far(walk))
+        product.next_b = filters + (panel + 1 < walk->panels.end ? panel + 1 : walk->panels.begin) *
+                                       d->conv.packed_panel_floats;
     tz_finish_product(walk->job, walk->part, columns.begin, &product);
     for (const phase *p = d->phases; p < d->phases + d->phase_count; p++) {
         product.rows = band.images * (int)tz_min(band.strips, p->strips - band.strip) * p->pixels;
@@ -134,6 +140,7 @@ static void convolve_band(tz_conv_walk *walk, const float *filters, int64_t pane
         product.c_rows = p->result_rows;
         if (product.rows > 0)
             (f->depthwise ? f->routines->depthwise : tz_conv_product(&d->conv))(&product);
+        product.next_b = NULL;
     }
 }
 
@@ -210,12 +217,14 @@ void tz_direct_bind(const tz_conv *conv, const tz_binding *binding, tz_kernel *k
         runs += p->run_count;
     }
     d.conv.packed_panel_floats = f->taps * tz_tap_floats(f);
-    d.unpaired = tz_claim(&d.conv.part_floats, conv->pairs ? tz_unpaired_floats(f) : 0);
     d.conv.products_finish = true;
     d.conv.part = convolve_part;
     d.conv.pack_block = pack_block;
     *kernel = (tz_kernel){.name = f->depthwise  ? "depthwise"
                                   : conv->pairs ? "direct bf16"
-                                                : "direct"};
+                                                : "direct",
+                          .packing = conv->pairs != NULL};
+    kernel->overwrites_addend =
+        f->depthwise || d.conv.packed_panel_floats <= TZ_PRODUCT_BLOCK_FLOATS;
     tz_conv_complete(&d.conv, sizeof d, binding, kernel);
 }

@@ -54,7 +54,7 @@ static void add_band(tz_conv_walk *walk, int64_t panel) {
         f->routines->depthwise_taps(&product);
         return;
     }
-    float *packed = tz_conv_part_scratch(conv, call, walk->part) + g->packed_gradient;
+    float *packed = tz_part_scratch(call, walk->part) + g->packed_gradient;
     if (conv->pairs) {
         pair_rows(walk, &product, packed);
         product.b = packed;

@@ -26,8 +26,8 @@ float *tz_conv_filters(const tz_conv *conv, const tz_call *call, int part) {
         return call->packed;
     const tz_range panels = tz_grid_columns(&conv->grid, part);
     // The parts before this one have as much scratch as the panels before these would need.
-    float *packed = tz_conv_part_scratch(conv, call, part) + conv->own_filters -
-                    panels.begin * conv->packed_panel_floats;
+    float *packed =
+        tz_part_scratch(call, part) + conv->own_filters - panels.begin * conv->packed_panel_floats;
     const tz_range blocks = tz_filter_blocks_of(&conv->filters, panels);
     for (int64_t n = blocks.begin; n < blocks.end && conv->pass != TZ_CONV_GRAD_WEIGHT; n++)
         conv->pack_block(call, part, n, packed);
@@ -78,9 +78,11 @@ static void look_ahead(tz_conv_walk *walk, const float *source, const float *res
         tz_lookahead_add(&walk->ahead, source + floats.begin, floats.end - floats.begin);
         if (!finishes_afterwards(conv))
             add_operands(walk, pixels);
-        if (walk->job->has_work && walk->job->finish.source != result)
-            add_pixels(walk, walk->job->finish.source, pixels);
-        add_pixels(walk, result, pixels);
+        const tz_finish *finish = &walk->job->finish;
+        if (walk->job->has_work && finish->source != result)
+            add_pixels(walk, finish->source, pixels);
+        if (finish->operands[TZ_ADDEND] != result)
+            add_pixels(walk, result, pixels);
     }
     const double panels = (double)(walk->panels.end - walk->panels.begin);
     const double strips = (double)walk->band.images * walk->band.strips;
@@ -100,7 +102,7 @@ bool tz_conv_walk_on(tz_conv_walk *walk) {
     float *result =
         (call->node->op == &tz_op_conv_grad_weight ? call->inputs[1] : call->outputs[0])->data;
     walk->source = tz_band_fetch(&conv->bands, walk->band, &walk->job->prologue, source,
-                                 tz_conv_part_scratch(conv, call, walk->part));
+                                 tz_part_scratch(call, walk->part));
     walk->pixels = pixels_of(conv, walk->band);
     walk->result = result + walk->pixels.begin * conv->result_channels;
     if (conv->pass == TZ_CONV_GRAD_WEIGHT)
@@ -166,7 +168,10 @@ void tz_conv_complete(tz_conv *conv, size_t state_size, const tz_binding *bindin
         kernel->pack = pack;
         kernel->packed_bytes = f->panels * conv->packed_panel_floats * (int64_t)sizeof(float);
     }
-    conv->first_part = tz_claim(&floats, parts * conv->part_floats);
+    if (conv->pairs && conv->pass != TZ_CONV_GRAD_WEIGHT)
+        conv->unpaired = tz_claim(&conv->part_floats, tz_unpaired_floats(f));
+    kernel->parts = parts;
+    kernel->part_bytes = tz_max(conv->part_floats, TZ_LINE_FLOATS) * (int64_t)sizeof(float);
     kernel->run = run;
     kernel->scratch_bytes = floats * (int64_t)sizeof(float);
     kernel->state = tz_arena_copy(binding->arena, conv, state_size);

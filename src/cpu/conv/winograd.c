@@ -114,8 +114,7 @@ static void pack_block(const tz_call *call, int part, int64_t number, float *pac
     const tz_filters *f = &w->conv.filters;
     const tz_filter_block planes =
         tz_filter_block_at(f, number, packed, w->tiling.planes, w->tiling.filter_plane);
-    const tz_filter_block taps = {planes.panel, planes.depth,
-                                  tz_conv_part_scratch(&w->conv, call, part) + w->taps,
+    const tz_filter_block taps = {planes.panel, planes.depth, tz_part_scratch(call, part) + w->taps,
                                   block_tap_stride(f)};
     tz_tile tile;
     const tz_winograd transform = filter_transform(w, &taps, &planes, &tile);
@@ -167,8 +166,8 @@ static void list_tiles(const winograd *w, tz_band band, tz_range tiles, chunk *c
     }
 }
 
-static void convolve_chunk(const winograd *w, const chunk *c, tz_range panels,
-                           const float *filters) {
+static void convolve_chunk(const winograd *w, const chunk *c, tz_range panels, const float *filters,
+                           bool far) {
     const tiling *t = &w->tiling;
     const tz_filters *f = &w->conv.filters;
     const int64_t first_column = tz_panel_columns(f, panels).begin;
@@ -192,6 +191,7 @@ static void convolve_chunk(const winograd *w, const chunk *c, tz_range panels,
         product.columns = (int)(columns.end - columns.begin);
         product.a = c->source.planes + tz_panel_source(f, panel);
         product.b = filters + panel * product.b_panel_stride;
+        product.next_b = far ? product.b : NULL;
         product.c = c->result.planes + columns.begin - first_column;
         f->routines->product(&product);
     }
@@ -266,7 +266,7 @@ static void bands_part(const void *job, int part, int parts) {
     const bool gradient = w->conv.pass == TZ_CONV_GRAD_WEIGHT;
     float *filters = tz_conv_filters(&w->conv, call, part);
     chunk c;
-    start_chunks(w, tz_conv_part_scratch(&w->conv, call, part), walk.columns, &c);
+    start_chunks(w, tz_part_scratch(call, part), walk.columns, &c);
     c.source.ahead = c.result.ahead = &walk.ahead;
     while (tz_conv_walk_on(&walk)) {
         c.result.image = walk.result + walk.columns.begin;
@@ -277,7 +277,7 @@ static void bands_part(const void *job, int part, int parts) {
             if (gradient)
                 sum_chunk(w, &c, walk.panels, filters, !walk.first || i > 0);
             else
-                convolve_chunk(w, &c, walk.panels, filters);
+                convolve_chunk(w, &c, walk.panels, filters, tz_conv_filters_are_far(&walk));
         }
     }
     if (gradient)

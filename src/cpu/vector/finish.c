@@ -1,16 +1,18 @@
 // The epilogue on results that are in memory, and the prologue.
 #include "cpu/vector/stages.h"
 
-enum { GROUP = TILE_ROWS, BLOCK_ROWS = 256 };
+// Wide rows are taken a few at a time, which suits the processor's own prefetching.
+enum { GROUP = TILE_ROWS, WIDE_GROUP = 2, BLOCK_ROWS = 256 };
 
-static TZ_INLINE void finish_rows(const tz_finish *f, int64_t row, int rows, tz_range channels,
-                                  block_sums *sums, bool opening) {
-    for (int64_t channel = channels.begin; channel < channels.end; channel += LANES) {
-        tile t = {rows, 1, vpart_of(channels.end - channel), channel};
+static TZ_INLINE void finish_tiles(const tz_finish *f, int64_t row, int rows, int vectors,
+                                   tz_range channels, block_sums *sums, bool opening) {
+    for (int64_t channel = channels.begin; channel < channels.end; channel += vectors * LANES) {
+        tile t = {rows, vectors, vpart_of(vectors > 1 ? LANES : channels.end - channel), channel};
         tile_row v[GROUP];
         EACH (i, rows) {
             t.at[i] = (row + i) * f->channels + channel;
-            v[i][0] = load_at(f->source, &t, i, 0);
+            EACH (j, vectors)
+                v[i][j] = load_at(f->source, &t, i, j);
         }
         finish_tile(f, &t, v, f->target, sums, (int)(channel - channels.begin), opening);
     }
@@ -24,10 +26,13 @@ void ROUTINE(finish)(const tz_finish *finish, tz_range rows, tz_range channels, 
             const tz_range some = {left, tz_min(left + BLOCK_CHANNELS, channels.end)};
             block_sums block;
             int64_t row = top;
+            const bool wide = (some.end - some.begin) % (TILE_VECTORS * LANES) == 0;
+            for (; wide && row + WIDE_GROUP <= bottom; row += WIDE_GROUP)
+                finish_tiles(&f, row, WIDE_GROUP, TILE_VECTORS, some, &block, row == top);
             for (; row + GROUP <= bottom; row += GROUP)
-                finish_rows(&f, row, GROUP, some, &block, row == top);
+                finish_tiles(&f, row, GROUP, 1, some, &block, row == top);
             for (; row < bottom; row++)
-                finish_rows(&f, row, 1, some, &block, row == top);
+                finish_tiles(&f, row, 1, 1, some, &block, row == top);
             add_block(&f, &block, (double)(bottom - top), some, sums);
         }
     }

@@ -5,11 +5,8 @@
 
 #include "cpu/vector/stages.h"
 
-// A stretch of one panel that stays in cache while all the rows pass over it.
-enum { BLOCK_FLOATS = 32 << 10 };
-
 typedef struct block block;
-typedef void tile_function(const block *work, int first_row);
+typedef void tile_function(const block *work, int first_row, tz_trickle trickle);
 
 // One panel over part of the depth, and how its rows are cut into tiles of two heights.
 struct block {
@@ -26,6 +23,7 @@ struct block {
     const tz_finish *finish; // unless more of the depth follows
     int64_t channel;
     block_sums *sums;
+    const float *next_b; // if the block that follows should be fetched meanwhile
 };
 
 static TZ_INLINE void put_tile(const block *work, int first_row, int rows, int vectors,
@@ -56,7 +54,8 @@ static TZ_INLINE void put_tile(const block *work, int first_row, int rows, int v
     finish_tile(finish, &t, sums, (float *)finish->source, work->sums, 0, first_row == 0);
 }
 
-static TZ_INLINE void multiply_tile(const block *work, int first_row, int rows, int vectors) {
+static TZ_INLINE void multiply_tile(const block *work, int first_row, tz_trickle trickle, int rows,
+                                    int vectors) {
     const tz_product *p = work->product;
     const float *a[TILE_ROWS];
     tile_row sums[TILE_ROWS];
@@ -89,6 +88,8 @@ static TZ_INLINE void multiply_tile(const block *work, int first_row, int rows, 
                     sums[i][j] = vproduct(DEPTHWISE ? load_vector(a[i] + at, &shape, j) : down,
                                           across[j], sums[i][j]);
             }
+            TZ_PREFETCH(trickle.at);
+            trickle.at += trickle.step;
             b += b_step;
             ADVANCE(at, a_step);
         } while (!DEPTHWISE && at != end);
@@ -102,10 +103,10 @@ static TZ_INLINE void multiply_tile(const block *work, int first_row, int rows, 
     (REGISTERS * 3 / 4 / (vectors) < TILE_ROWS ? REGISTERS * 3 / 4 / (vectors) : TILE_ROWS)
 
 #define DEFINE_TILE(rows, vectors)                                                                 \
-    static void tile_##rows##_##vectors(const block *work, int first_row) {                        \
+    static void tile_##rows##_##vectors(const block *work, int first_row, tz_trickle trickle) {    \
         if (((rows) == 1 && !DEPTHWISE) ||                                                         \
             ((vectors) <= TILE_VECTORS && (rows) <= MOST_ROWS(vectors)))                           \
-            multiply_tile(work, first_row, rows, vectors);                                         \
+            multiply_tile(work, first_row, trickle, rows, vectors);                                \
     }
 #define NAME_TILE(rows, vectors) tile_##rows##_##vectors,
 #define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
@@ -145,17 +146,27 @@ static block block_of(const tz_product *p, int columns) {
 static TZ_INLINE void multiply_block(const block *work, int64_t depth) {
     const tz_product *p = work->product;
     const float row_operations = (float)(depth * work->vectors);
+    const char *next = (const char *)work->next_b;
+    int64_t unfetched = next ? depth * p->panel * (int64_t)sizeof(float) : 0;
     for (int row = 0; row < p->rows;) {
         const int height = work->height + (row < work->in_taller);
-        tz_lookahead_step(p->ahead, (float)height * row_operations);
-        (row < work->in_taller ? work->taller : work->shorter)(work, row);
+        tz_trickle trickle = {(const char *)work->b, 0};
+        if (unfetched > 0) {
+            trickle = (tz_trickle){next, TZ_CACHE_LINE};
+            next += depth * TZ_CACHE_LINE;
+            unfetched -= depth * TZ_CACHE_LINE;
+            tz_lookahead_owe(p->ahead, (float)height * row_operations);
+        } else {
+            tz_lookahead_trickle(p->ahead, (float)height * row_operations, depth, &trickle);
+        }
+        (row < work->in_taller ? work->taller : work->shorter)(work, row, trickle);
         row += height;
     }
 }
 
 static void multiply_deep_panel(const block *work) {
     const tz_product *p = work->product;
-    const int depth = BLOCK_FLOATS / p->panel;
+    const int depth = TZ_PRODUCT_BLOCK_FLOATS / p->panel;
     const int length = (int)tz_ceil_div(p->run_length, tz_ceil_div(p->run_length, depth));
     const int runs = length < p->run_length ? 1 : depth / length;
     block part = *work;
@@ -167,6 +178,10 @@ static void multiply_deep_panel(const block *work) {
             part.b = work->b + start * p->b_step;
             const bool last = part.runs_end == work->runs_end && start + length >= p->run_length;
             part.finish = last ? work->finish : NULL;
+            if (work->next_b)
+                part.next_b =
+                    last ? work->next_b
+                         : part.b + part.runs->b + (part.runs_end - part.runs) * length * p->b_step;
             multiply_block(&part, (part.runs_end - part.runs) * length);
             part.accumulate = true;
         }
@@ -188,7 +203,11 @@ static void multiply(const tz_product *p) {
             work->finish = p->finish;
             work->channel = p->channel + panel * p->panel;
             work->sums = &sums;
-            if (depth * p->panel > BLOCK_FLOATS)
+            work->next_b = !p->next_b               ? NULL
+                           : panel + 1 < panels     ? work->b + p->b_panel_stride
+                           : batch + 1 < p->batches ? p->b + (batch + 1) * p->b_batch_stride
+                                                    : p->next_b;
+            if (!DEPTHWISE && depth * p->panel > TZ_PRODUCT_BLOCK_FLOATS)
                 multiply_deep_panel(work);
             else
                 multiply_block(work, depth);
