@@ -47,6 +47,27 @@ bool tz_processor_has_fast_bf16(void) {
     return false;
 }
 
+#ifdef __aarch64__
+
+enum { FLUSH_TO_ZERO = 1 << 24 };
+
+void tz_processor_relax(void) {
+    __asm__ volatile("isb"); // `yield` does nothing on a core that runs one thread
+}
+
+uint64_t tz_processor_flush_subnormals(void) {
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    tz_processor_restore(mode | FLUSH_TO_ZERO);
+    return mode;
+}
+
+void tz_processor_restore(uint64_t mode) {
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+}
+
+#else
+
 void tz_processor_relax(void) {
 }
 
@@ -57,5 +78,7 @@ uint64_t tz_processor_flush_subnormals(void) {
 void tz_processor_restore(uint64_t mode) {
     (void)mode;
 }
+
+#endif
 
 #endif

@@ -1,5 +1,9 @@
+// Joining tensors, and taking them apart.
+#include <string.h>
+
 #include "cpu/kernels.h"
 #include "ops/shape.h"
+#include "ops/slice.h"
 
 static void concat_part(const void *argument, int part, int parts) {
     const tz_call *call = argument;
@@ -33,4 +37,26 @@ static tazza_status run_concat(const tz_call *call) {
 void tz_bind_concat(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     (void)binding;
     *kernel = tz_simple_kernel(cpu, run_concat);
+}
+
+static void clear_part(const void *argument, int part, int parts) {
+    const tz_tensor *whole = ((const tz_call *)argument)->outputs[0];
+    const tz_range own = tz_share(tz_count(whole), part, parts);
+    memset(tz_floats(whole) + own.begin, 0, (size_t)(own.end - own.begin) * sizeof(float));
+}
+
+static void slice_part(const void *argument, int part, int parts) {
+    tz_slice_copy(argument, part, parts);
+}
+
+static tazza_status run_slice(const tz_call *call) {
+    if (call->node->op == &tz_op_slice_grad)
+        TZ_TRY(tz_run_parts(call, tz_count(call->outputs[0]), clear_part));
+    return tz_run_parts(call, tz_min(tz_count(call->inputs[0]), tz_count(call->outputs[0])),
+                        slice_part);
+}
+
+void tz_bind_slice(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    (void)binding;
+    *kernel = tz_simple_kernel(cpu, run_slice);
 }

@@ -13,6 +13,8 @@
 #include "ops/gather.h"
 #include "ops/gemm.h"
 #include "ops/pool.h"
+#include "ops/resize.h"
+#include "ops/roi.h"
 #include "ops/shape.h"
 #include "ops/slice.h"
 #include "ops/softmax.h"
@@ -23,6 +25,7 @@ typedef enum {
     PLAIN = TZ_WANTS_PLAIN,
     CHANNELS_LAST = TZ_WANTS_CHANNELS_LAST,
     EITHER = TZ_TAKES_EITHER,
+    BY_ATTRIBUTES,
     BY_AXIS // whichever puts the node's axis innermost
 } layout_rule;
 
@@ -51,6 +54,13 @@ static const entry kernels[] = {
     {&tz_op_max_pool_grad, tz_bind_pool, CHANNELS_LAST, TWO, FIRST, true},
     {&tz_op_average_pool, tz_bind_pool, CHANNELS_LAST, FIRST, FIRST, true, true},
     {&tz_op_average_pool_grad, tz_bind_pool, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_resize, tz_bind_resize, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_resize_grad, tz_bind_resize, CHANNELS_LAST, FIRST, FIRST, true},
+    {&tz_op_roi_pool, tz_bind_regions, BY_ATTRIBUTES, FIRST, FIRST, false},
+    {&tz_op_lrn, tz_bind_lrn, CHANNELS_LAST, ALL, ALL, false},
+    {&tz_op_lrn_grad, tz_bind_lrn, CHANNELS_LAST, ALL, ALL, false},
+    {&tz_op_standardise, tz_bind_standardise, BY_ATTRIBUTES, ALL, ALL, false},
+    {&tz_op_standardise_grad, tz_bind_standardise, BY_ATTRIBUTES, ALL, ALL, false},
     {&tz_op_pointwise, tz_bind_pointwise, BY_AXIS, FIRST, FIRST, false},
     {&tz_op_moments, tz_bind_pointwise, CHANNELS_LAST, FIRST, 0, false},
     {&tz_op_channel_sums, tz_bind_pointwise, BY_AXIS, TWO, 0, false},
@@ -58,6 +68,18 @@ static const entry kernels[] = {
     {&tz_op_tanh_grad, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_sigmoid, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_sigmoid_grad, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_abs, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_abs_grad, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_elu, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_elu_grad, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_softplus, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_exp, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_log, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_power, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_huber, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_clip, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_clip_grad, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_exceeds, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_times, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_plus, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_to_float, NULL, EITHER, ALL, ALL, false},
@@ -71,8 +93,8 @@ static const entry kernels[] = {
     {&tz_op_stop_gradient, NULL, EITHER, FIRST, FIRST, false},
     {&tz_op_concat, tz_bind_concat, EITHER, ALL, ALL, false},
     {&tz_op_split, tz_bind_concat, EITHER, ALL, ALL, false},
-    {&tz_op_slice, NULL, EITHER, FIRST, FIRST, false},
-    {&tz_op_slice_grad, NULL, EITHER, FIRST, FIRST, false},
+    {&tz_op_slice, tz_bind_slice, EITHER, FIRST, FIRST, false},
+    {&tz_op_slice_grad, tz_bind_slice, EITHER, FIRST, FIRST, false},
     {&tz_op_relayout, tz_bind_transpose, PLAIN, 0, 0, false},
     {&tz_op_transpose, tz_bind_transpose, EITHER, FIRST, 0, false},
     {&tz_op_sequence_mask, tz_bind_mask, EITHER, FIRST, FIRST, false},
@@ -97,11 +119,20 @@ static const entry *entry_of(const tz_op *op) {
     return NULL;
 }
 
+static bool works_across_channels(const tz_node *node) {
+    if (node->op == &tz_op_roi_pool)
+        return !((const tz_roi_attributes *)node->attributes)->position_sensitive;
+    const tz_standardise_attributes *rule = node->attributes;
+    return rule->first == 1 && rule->end == 2;
+}
+
 static tz_traits traits(const tz_node *node) {
     const entry *found = entry_of(node->op);
     if (!found)
         return (tz_traits){0};
     layout_rule layout = found->layout;
+    if (layout == BY_ATTRIBUTES)
+        layout = works_across_channels(node) ? CHANNELS_LAST : PLAIN;
     if (layout == BY_AXIS) {
         // The attributes of these operators start with their axis.
         const int axis = node->epilogue ? node->epilogue->axis : *(const int *)node->attributes;

@@ -10,11 +10,17 @@ static tz_map_function function_of(const tz_op *op) {
         const tz_op *op;
         tz_map_function function;
     } functions[] = {
-        {&tz_op_tanh, TZ_MAP_TANH},       {&tz_op_tanh_grad, TZ_MAP_TANH_GRAD},
-        {&tz_op_sigmoid, TZ_MAP_SIGMOID}, {&tz_op_sigmoid_grad, TZ_MAP_SIGMOID_GRAD},
-        {&tz_op_max, TZ_MAP_MAX},         {&tz_op_max_grad, TZ_MAP_IF_GREATER},
-        {&tz_op_mul, TZ_MAP_MUL},         {&tz_op_times, TZ_MAP_MUL},
-        {&tz_op_prelu, TZ_MAP_PRELU},
+        {&tz_op_tanh, TZ_MAP_TANH},         {&tz_op_tanh_grad, TZ_MAP_TANH_GRAD},
+        {&tz_op_sigmoid, TZ_MAP_SIGMOID},   {&tz_op_sigmoid_grad, TZ_MAP_SIGMOID_GRAD},
+        {&tz_op_max, TZ_MAP_MAX},           {&tz_op_max_grad, TZ_MAP_IF_GREATER},
+        {&tz_op_mul, TZ_MAP_MUL},           {&tz_op_times, TZ_MAP_MUL},
+        {&tz_op_prelu, TZ_MAP_PRELU},       {&tz_op_abs, TZ_MAP_ABS},
+        {&tz_op_abs_grad, TZ_MAP_ABS_GRAD}, {&tz_op_elu, TZ_MAP_ELU},
+        {&tz_op_elu_grad, TZ_MAP_ELU_GRAD}, {&tz_op_softplus, TZ_MAP_SOFTPLUS},
+        {&tz_op_exp, TZ_MAP_EXP},           {&tz_op_log, TZ_MAP_LOG},
+        {&tz_op_power, TZ_MAP_POWER},       {&tz_op_huber, TZ_MAP_HUBER},
+        {&tz_op_clip, TZ_MAP_CLIP},         {&tz_op_clip_grad, TZ_MAP_CLIP_GRAD},
+        {&tz_op_exceeds, TZ_MAP_EXCEEDS},
     };
     for (int i = 0; i < TZ_COUNT(functions); i++)
         if (functions[i].op == op)
@@ -31,6 +37,8 @@ static void map_part(const void *argument, int part, int parts) {
                       .b = op->inputs > 1 ? call->inputs[1]->data : NULL,
                       .c = op->inputs > 2 ? call->inputs[2]->data : NULL,
                       .result = (op->outputs ? call->outputs[0] : call->inputs[0])->data};
+    if (job.function > TZ_MAP_LINEAR && op->attributes_size)
+        memcpy(job.constants, call->attributes, op->attributes_size);
     if (op == &tz_op_times || op == &tz_op_plus) {
         job.b = call->attributes;
         job.b_is_scalar = true;

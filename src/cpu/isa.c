@@ -13,6 +13,9 @@ const tz_routines *tz_cpu_isa(int index) {
         return &tz_avx512_routines;
     if (tz_processor_has_avx2() && index-- == 0)
         return &tz_avx2_routines;
+#elif defined(TZ_HAVE_NEON_KERNELS)
+    if (index-- == 0)
+        return &tz_neon_routines;
 #endif
     return index == 0 ? &tz_portable_routines : NULL;
 }

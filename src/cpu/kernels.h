@@ -11,7 +11,8 @@ typedef void tz_cpu_binder(const tz_cpu *cpu, const tz_binding *binding, tz_kern
 tz_cpu_binder tz_bind_conv, tz_bind_expand, tz_bind_gemm, tz_bind_pool, tz_bind_pointwise,
     tz_bind_map, tz_bind_broadcast, tz_bind_dropout, tz_bind_concat, tz_bind_transpose,
     tz_bind_recurrence, tz_bind_ctc, tz_bind_gather, tz_bind_mask, tz_bind_softmax,
-    tz_bind_loss_grad, tz_bind_update, tz_bind_norm;
+    tz_bind_loss_grad, tz_bind_update, tz_bind_norm, tz_bind_lrn, tz_bind_standardise,
+    tz_bind_regions, tz_bind_resize, tz_bind_slice;
 
 // A kernel whose state is just the routines.
 static inline tz_kernel tz_simple_kernel(const tz_cpu *cpu, tazza_status (*run)(const tz_call *)) {

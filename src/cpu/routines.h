@@ -8,6 +8,7 @@
 #include "graph/epilogue.h"
 #include "ops/ctc.h"
 #include "ops/dropout.h"
+#include "ops/normalise.h"
 #include "ops/recurrent.h"
 #include "ops/update.h"
 
@@ -153,12 +154,16 @@ typedef struct tz_pooling {
     bool maximum, backward;
     const tz_reach *reaches[2]; // by the target's row, and by its column
     const float *shares[2];     // of an average: by the pooled image's row, and by its column
+    // In place of the shares, for resizing: by target pixel, then by place in its reach.
+    const float *weights[2];
+    int weight_pitch[2];
     int source_width, target_width;
     int64_t channels;
     const float *source;
     float *target;
     tz_prologue prologue;
-    float *winners; // the bits of int32s; may be NULL in the forward pass
+    tz_lookahead *ahead; // may be NULL; each vector of the target counts as one operation
+    float *winners;      // the bits of int32s; may be NULL in the forward pass
 } tz_pooling;
 
 // Fills one row of the target.
@@ -174,7 +179,22 @@ typedef enum {
     TZ_MAP_TANH,      // of a
     TZ_MAP_TANH_GRAD, // dy is a, y is b
     TZ_MAP_SIGMOID,
-    TZ_MAP_SIGMOID_GRAD
+    TZ_MAP_SIGMOID_GRAD,
+    TZ_MAP_LINEAR, // k0 a + k1 b + k2, those being the constants
+
+    // As the operators of these names, with their attributes for constants.
+    TZ_MAP_ABS,
+    TZ_MAP_ABS_GRAD,
+    TZ_MAP_ELU,
+    TZ_MAP_ELU_GRAD,
+    TZ_MAP_SOFTPLUS,
+    TZ_MAP_EXP,
+    TZ_MAP_LOG,
+    TZ_MAP_POWER,
+    TZ_MAP_HUBER,
+    TZ_MAP_CLIP,
+    TZ_MAP_CLIP_GRAD,
+    TZ_MAP_EXCEEDS
 } tz_map_function;
 
 // Operands that the function does not use are NULL. `result` may be one of them.
@@ -182,10 +202,28 @@ typedef struct tz_map_job {
     tz_map_function function;
     const float *a, *b, *c;
     bool b_is_scalar;
+    float constants[3];
     float *result;
 } tz_map_job;
 
 typedef void tz_map_routine(const tz_map_job *job, tz_range range);
+
+// LRN of some channels-last pixels, or its gradient.
+typedef struct tz_lrn_job {
+    tz_lrn_attributes rule;
+    int64_t pixels, channels;
+    const float *x, *dy;
+    float *result;
+    float *scratch; // two stretches of `room`, with a pitch for each pixel, that start as zeros
+    int64_t room;
+} tz_lrn_job;
+
+static inline int64_t tz_lrn_pitch(int64_t channels, int size) {
+    enum { WIDEST_VECTOR = 16 };
+    return tz_round_up(channels, WIDEST_VECTOR) + tz_round_up(size, WIDEST_VECTOR);
+}
+
+typedef void tz_lrn_routine(const tz_lrn_job *job);
 
 // The sum of a[i] b[i], or of a[i] if b is NULL.
 typedef double tz_dot_routine(const float *a, const float *b, int64_t count);
@@ -248,7 +286,7 @@ typedef double tz_exercise_routine(int64_t rounds);
     X(product) X(depthwise) X(depthwise_taps) X(finish) X(transpose) X(copy_rows)                  \
     X(winograd_spread) X(winograd_evaluate) X(winograd_interpolate) X(pool)              \
     X(map) X(dot) X(dropout) X(softmax) X(softmax_grad) X(update) X(cell) X(cell_grad)     \
-    X(fetch) X(ctc) X(edge_product) X(exercise)
+    X(fetch) X(lrn) X(ctc) X(edge_product) X(exercise)
 // clang-format on
 
 typedef struct tz_routines {
@@ -268,6 +306,7 @@ typedef struct tz_pair_routines {
 } tz_pair_routines;
 
 extern const tz_pair_routines tz_bf16_routines;
-extern const tz_routines tz_avx512_routines, tz_avx2_routines, tz_portable_routines;
+extern const tz_routines tz_avx512_routines, tz_avx2_routines, tz_neon_routines,
+    tz_portable_routines;
 
 #endif

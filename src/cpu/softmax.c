@@ -5,11 +5,37 @@
 #include "cpu/kernels.h"
 #include "ops/classify.h"
 
+// Rows that would leave most of a vector idle have their exponentials taken together.
+static void softmax_of_short_rows(const tz_routines *routines, const float *x, float *y,
+                                  int64_t size, tz_range rows) {
+    for (int64_t at = rows.begin * size; at < rows.end * size; at += size) {
+        float largest = x[at];
+        for (int64_t i = at + 1; i < at + size; i++)
+            largest = x[i] > largest ? x[i] : largest;
+        for (int64_t i = at; i < at + size; i++)
+            y[i] = x[i] - largest;
+    }
+    routines->map(&(tz_map_job){TZ_MAP_EXP, y, .result = y},
+                  (tz_range){rows.begin * size, rows.end * size});
+    for (int64_t at = rows.begin * size; at < rows.end * size; at += size) {
+        float sum = 0;
+        for (int64_t i = at; i < at + size; i++)
+            sum += y[i];
+        for (int64_t i = at; i < at + size; i++)
+            y[i] /= sum;
+    }
+}
+
 static void softmax_part(const void *argument, int part, int parts) {
     const tz_call *call = argument;
     const tz_routines *routines = call->state;
     const tz_around around = tz_memory_around(call->inputs[0], *(const int *)call->attributes);
     const tz_range rows = tz_share(around.outer, part, parts);
+    if (call->node->op == &tz_op_softmax && around.size <= routines->lanes / 2) {
+        softmax_of_short_rows(routines, call->inputs[0]->data, call->outputs[0]->data, around.size,
+                              rows);
+        return;
+    }
     for (int64_t at = rows.begin * around.size; at < rows.end * around.size; at += around.size) {
         const float *source = tz_floats(call->inputs[0]) + at;
         float *result = tz_floats(call->outputs[0]) + at;

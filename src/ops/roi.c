@@ -5,13 +5,11 @@
 
 #include "ops/common.h"
 
-enum { REGION_FLOATS = 5 };
-
 static tazza_status infer(const tz_call *call) {
     const tz_roi_attributes *roi = call->attributes;
     const tazza_shape *x = &call->inputs[0]->shape, *regions = &call->inputs[1]->shape;
     if (x->rank != 4 || regions->rank < 2 ||
-        tz_shape_span(regions, 1, regions->rank) != REGION_FLOATS)
+        tz_shape_span(regions, 1, regions->rank) != TZ_REGION_FLOATS)
         return TZ_INVALID("the bottoms must be images and rows of 5 numbers, not %s and %s",
                           TZ_SHAPE(x), TZ_SHAPE(regions));
     const int64_t bins = roi->position_sensitive ? (int64_t)roi->bins[0] * roi->bins[1] : 1;
@@ -28,8 +26,8 @@ static int64_t clamp(float position, int64_t size) {
 }
 
 // In floats, as the originals have it: which side of a whole number an edge falls on shows.
-static tz_range bin_of(const tz_roi_attributes *roi, const float *region, int axis, int64_t bin,
-                       int64_t size) {
+tz_range tz_roi_bin(const tz_roi_attributes *roi, const float *region, int axis, int64_t bin,
+                    int64_t size) {
     const float low = region[2 - axis], high = region[4 - axis], at = (float)bin;
     if (roi->position_sensitive) {
         const float start = roundf(low) * roi->scale, stop = (roundf(high) + 1) * roi->scale;
@@ -41,6 +39,16 @@ static tz_range bin_of(const tz_roi_attributes *roi, const float *region, int ax
     const float step = fmaxf(stop - start + 1, 1) / (float)roi->bins[axis];
     return (tz_range){clamp(floorf(at * step) + start, size),
                       clamp(ceilf((at + 1) * step) + start, size)};
+}
+
+tazza_status tz_roi_check(const tz_tensor *regions, int64_t images) {
+    for (int64_t r = 0; r < regions->shape.dims[0]; r++) {
+        const double image = tz_floats(regions)[r * TZ_REGION_FLOATS];
+        if (!(image >= 0 && image < (double)images))
+            return TZ_INVALID("region %" PRId64 " is in image %g of a batch of %" PRId64, r, image,
+                              images);
+    }
+    return TAZZA_OK;
 }
 
 // One bin of one plane.
@@ -83,15 +91,13 @@ static tazza_status reference(const tz_call *call) {
     const tz_tensor *x = call->inputs[forward ? 0 : 2];
     const tz_tensor *pooled = forward ? call->outputs[0] : call->inputs[0];
     const int64_t *in = x->shape.dims, *out = pooled->shape.dims, bins = out[2] * out[3];
+    TZ_TRY(tz_roi_check(call->inputs[1], in[0]));
     double *dx = forward ? NULL : tz_sums_begin(call);
     for (int64_t i = 0; i < out[0] * bins; i++) {
         const int64_t r = i / bins, bin = i % bins;
-        const float *region = tz_floats(call->inputs[1]) + r * REGION_FLOATS;
-        if (!(region[0] >= 0 && (double)region[0] < (double)in[0]))
-            return TZ_INVALID("region %" PRId64 " is in image %g of a batch of %" PRId64, r,
-                              (double)region[0], in[0]);
-        window w = {.rows = bin_of(roi, region, 0, bin / out[3], in[2]),
-                    .columns = bin_of(roi, region, 1, bin % out[3], in[3]),
+        const float *region = tz_floats(call->inputs[1]) + r * TZ_REGION_FLOATS;
+        window w = {.rows = tz_roi_bin(roi, region, 0, bin / out[3], in[2]),
+                    .columns = tz_roi_bin(roi, region, 1, bin % out[3], in[3]),
                     .width = in[3]};
         for (int64_t c = 0; c < out[1]; c++) {
             const int64_t channel = roi->position_sensitive ? c * bins + bin : c;

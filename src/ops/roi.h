@@ -15,4 +15,13 @@ typedef struct tz_roi_attributes {
 extern const tz_op tz_op_roi_pool;      // (x, regions) -> y
 extern const tz_op tz_op_roi_pool_grad; // (dy, regions, x) -> dx
 
+enum { TZ_REGION_FLOATS = 5 };
+
+// Fails unless each region is in one of the images.
+tazza_status tz_roi_check(const tz_tensor *regions, int64_t images);
+
+// The pixels of one bin, along an axis of this size.
+tz_range tz_roi_bin(const tz_roi_attributes *roi, const float *region, int axis, int64_t bin,
+                    int64_t size);
+
 #endif

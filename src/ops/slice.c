@@ -36,8 +36,7 @@ static tazza_status infer(const tz_call *call) {
     return TAZZA_OK;
 }
 
-// It works in the order of memory, and so takes either layout.
-static tazza_status reference(const tz_call *call) {
+void tz_slice_copy(const tz_call *call, int part, int parts) {
     const bool forward = call->node->op == &tz_op_slice;
     const tz_tensor *whole = forward ? call->inputs[0] : call->outputs[0];
     const tz_tensor *box = forward ? call->outputs[0] : call->inputs[0];
@@ -50,9 +49,8 @@ static tazza_status reference(const tz_call *call) {
     while (last_cut > 0 && inner.dims[last_cut] == outer.dims[last_cut])
         last_cut--;
     const int64_t run = tz_shape_span(&inner, last_cut, inner.rank), runs = tz_count(box) / run;
-    if (!forward)
-        memset(whole->data, 0, (size_t)tz_bytes_of(whole));
-    for (int64_t row = 0; row < runs; row++) {
+    const tz_range own = tz_share(runs, part, parts);
+    for (int64_t row = own.begin; row < own.end; row++) {
         float *in_whole = (float *)whole->data + corner, *in_box = (float *)box->data + row * run;
         int64_t rest = row;
         for (int axis = last_cut - 1; axis >= 0; rest /= inner.dims[axis--])
@@ -60,6 +58,11 @@ static tazza_status reference(const tz_call *call) {
         memcpy(forward ? in_box : in_whole, forward ? in_whole : in_box,
                (size_t)run * sizeof(float));
     }
+}
+
+static tazza_status reference(const tz_call *call) {
+    memset(call->outputs[0]->data, 0, (size_t)tz_bytes_of(call->outputs[0]));
+    tz_slice_copy(call, 0, 1);
     return TAZZA_OK;
 }
 

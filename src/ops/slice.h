@@ -15,6 +15,9 @@ typedef struct tz_slice_attributes {
 extern const tz_op tz_op_slice;      // (x, shape of like?) -> y
 extern const tz_op tz_op_slice_grad; // (dy, shape of x) -> dx
 
+// Copies one part of the box, in either layout. For the gradient, the rest must be cleared first.
+void tz_slice_copy(const tz_call *call, int part, int parts);
+
 typedef struct tz_tile_attributes {
     int axis, copies;
 } tz_tile_attributes;

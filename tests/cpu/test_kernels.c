@@ -178,6 +178,41 @@ TEST(a_nan_is_never_swallowed) {
     compare_on_every_isa(&s);
 }
 
+// Each result is judged against itself, from the smallest numbers to the largest.
+TEST(logarithms_and_powers_hold_over_the_whole_range) {
+    static const float edges[] = {0, -1, 1, -3, INFINITY, -INFINITY, NAN, 88.6F, 89, -200};
+    static const float exponents[] = {0, 1, 2, 3, -1, -2, 0.5F, -0.75F};
+    static const tz_map_function functions[] = {TZ_MAP_LOG, TZ_MAP_EXP, TZ_MAP_POWER,
+                                                TZ_MAP_SOFTPLUS};
+    enum { COUNT = 2000 };
+    float x[COUNT], y[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        x[i] =
+            i < TZ_COUNT(edges) ? edges[i] : (i % 3 ? 1.F : -1.F) * powf(10, (float)i / 100 - 10);
+    for (int isa = 0; tz_cpu_isa(isa); isa++) {
+        for (int round = 0; round < TZ_COUNT(functions) * TZ_COUNT(exponents); round++) {
+            const int f = round % TZ_COUNT(functions);
+            const float exponent = exponents[round / TZ_COUNT(functions)];
+            tz_cpu_isa(isa)->map(
+                &(tz_map_job){functions[f], x, .constants = {exponent}, .result = y},
+                (tz_range){0, COUNT});
+            for (int i = 0; i < COUNT; i++) {
+                const float expected[] = {logf(x[i]), expf(x[i]), powf(x[i], exponent),
+                                          fmaxf(x[i], 0) + log1pf(expf(-fabsf(x[i])))};
+                const bool root_of_minus_infinity = x[i] == -INFINITY &&
+                                                    functions[f] == TZ_MAP_POWER &&
+                                                    exponent != truncf(exponent);
+                if (!root_of_minus_infinity && y[i] != expected[f] &&
+                    !(isnan(y[i]) && isnan(expected[f])) &&
+                    !(fabsf(y[i] - expected[f]) <= 1e-5F * fabsf(expected[f]) + 1e-37F &&
+                      isfinite(expected[f])))
+                    FAIL_TEST("on %s, function %d of %g and %g gives %g", tz_cpu_isa(isa)->isa, f,
+                              x[i], exponent, y[i]);
+            }
+        }
+    }
+}
+
 static tz_value *tied_pool_case(sample *s) {
     tz_value *x = add_input(s, (tazza_shape){4, {2, 19, 9, 9}});
     for (int64_t i = 0; i < tz_count(&x->declared); i++)
@@ -198,6 +233,7 @@ int main(void) {
         cmocka_unit_test(bf16_products_are_exact_on_bf16_operands),
         cmocka_unit_test(a_large_mean_does_not_swamp_the_variance),
         cmocka_unit_test(a_nan_is_never_swallowed),
+        cmocka_unit_test(logarithms_and_powers_hold_over_the_whole_range),
         cmocka_unit_test(tied_maxima_send_the_gradient_to_the_same_pixel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

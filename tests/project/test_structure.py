@@ -13,7 +13,7 @@ CLIENTS = ["cli", "warpctc"]
 STANDARD_C = """errno float inttypes limits math setjmp stdalign stdarg stdatomic stdbool stddef
     stdint stdio stdlib string""".split()
 LIBRARIES = {
-    "cpu": ["immintrin"],
+    "cpu": ["arm_neon", "immintrin"],
     "formats": ["hdf5"],
     "data": ["jerror", "jpeglib", "leveldb/c", "lmdb", "png", "zlib"],
     "cli": ["jansson"],

@@ -69,6 +69,26 @@ static tz_value *unit_stride_conv_case(sample *s) {
     return convolve(s, conv, kernel, channels, some_channels(s));
 }
 
+// Winograd takes strides and dilations too.
+static tz_value *wide_kernel_conv_case(sample *s) {
+    tz_conv_attributes conv = {.groups = 1};
+    int kernel[2];
+    for (int axis = 0; axis < 2; axis++) {
+        conv.stride[axis] = ROLL(1, 3);
+        conv.dilation[axis] = conv.stride[axis] == 1 ? ROLL(1, 3) : 1;
+        kernel[axis] = conv.stride[axis] + ROLL(1, s->small ? 1 : 2 * conv.stride[axis]);
+    }
+    const int channels = ROLL(1, s->small ? 2 : 18);
+    return convolve(s, conv, kernel, channels, some_channels(s));
+}
+
+static tz_value *narrow_groups_conv_case(sample *s) {
+    int kernel[2];
+    const tz_conv_attributes conv = some_window(s, kernel, ROLL(2, s->small ? 3 : 12));
+    const int channels = ROLL(1, 6);
+    return convolve(s, conv, kernel, channels, ROLL(1, 6));
+}
+
 static tz_value *gemm_case(sample *s) {
     tz_gemm_attributes gemm = {.split = {1, 1}};
     const int most = s->small ? 5 : FLIP() ? 40 : 150;
@@ -296,6 +316,8 @@ static tz_value *prologue_case(sample *s) {
 const test_case image_cases[] = {
     {"conv", conv_case},
     {"conv with stride 1", unit_stride_conv_case},
+    {"conv with a wide kernel", wide_kernel_conv_case},
+    {"conv with narrow groups", narrow_groups_conv_case},
     {"depthwise conv", depthwise_case},
     {"gemm", gemm_case},
     {"dense layer", dense_layer_case},

@@ -21,6 +21,7 @@ typedef struct tz_conv {
     int result_advance; // its rows for each strip
     bool constant_weights;
     const tz_pair_routines *pairs; // if this one is in bf16
+    int side;                      // of Winograd's tiles
     bool products_finish;          // its products apply the epilogue
     int source_input, gradient_output;
 

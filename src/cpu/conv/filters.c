@@ -6,7 +6,7 @@ tz_filters tz_filters_of(const tz_routines *routines, const tz_conv_sizes *sizes
                          bool columns_are_channels) {
     const int groups = sizes->window.groups;
     const int channels = sizes->channels / groups, filters = sizes->filters / groups;
-    tz_filters f = {.routines = routines, .taps = sizes->kernel[0] * sizes->kernel[1]};
+    tz_filters f = {.routines = routines, .taps = sizes->kernel[0] * sizes->kernel[1], .merged = 1};
     f.depthwise = groups > 1 && channels == 1 && filters == 1;
     if (f.depthwise) {
         f.groups = f.depth = 1;
@@ -16,6 +16,11 @@ tz_filters tz_filters_of(const tz_routines *routines, const tz_conv_sizes *sizes
         f.columns_are_channels = columns_are_channels;
         f.depth = columns_are_channels ? filters : channels;
         f.columns = columns_are_channels ? channels : filters;
+        for (int m = 2; m * (int64_t)f.columns <= routines->lanes; m++)
+            f.merged = groups % m == 0 ? m : f.merged;
+        f.groups /= f.merged;
+        f.depth *= f.merged;
+        f.columns *= f.merged;
         f.panel = tz_panel_for(routines, f.columns);
     }
     f.plain_depth = f.depth;
@@ -32,34 +37,47 @@ tz_range tz_panel_columns(const tz_filters *filters, tz_range panels) {
     return (tz_range){first_column(filters, panels.begin), first_column(filters, panels.end)};
 }
 
-// A block in the plain filters, where taps are adjacent.
-typedef struct plain_block {
-    int64_t start, depth_stride, column_stride, columns, depth;
-} plain_block;
+// One row of a block's depth in the plain filters, where taps are adjacent.
+typedef struct plain_row {
+    int64_t start, depth_stride, column_stride, columns;
+    int64_t place; // of its first column in the block
+} plain_row;
 
-static plain_block plain_block_of(const tz_filters *f, const tz_filter_block *block) {
-    const int64_t group = block->panel / f->group_panels;
-    const int64_t left = block->panel % f->group_panels * f->panel, taps = f->taps;
-    plain_block p = {.depth_stride = f->columns_are_channels ? f->columns * taps : taps,
-                     .column_stride = f->columns_are_channels ? taps : f->plain_depth * taps,
-                     .columns = tz_min(f->panel, f->columns - left),
-                     .depth = block->depth.end - block->depth.begin};
-    p.start = group * f->plain_depth * f->columns * taps + left * p.column_stride +
-              block->depth.begin * p.depth_stride;
+static plain_row plain_row_at(const tz_filters *f, const tz_filter_block *block, int64_t row) {
+    const int64_t depth = f->plain_depth / f->merged, columns = f->columns / f->merged,
+                  taps = f->taps;
+    const int64_t member = f->merged > 1 ? row / depth : 0;
+    const int64_t group = block->panel / f->group_panels * f->merged + member;
+    const int64_t left = block->panel % f->group_panels * f->panel;
+    plain_row p = {.depth_stride = f->columns_are_channels ? columns * taps : taps,
+                   .column_stride = f->columns_are_channels ? taps : depth * taps,
+                   .columns = tz_min(f->panel, columns - left),
+                   .place = (row - block->depth.begin) * f->panel + member * columns};
+    p.start = group * depth * columns * taps + left * p.column_stride +
+              (row - member * depth) * p.depth_stride;
     return p;
 }
 
 void tz_filters_pack(const tz_filters *f, const float *plain, const tz_filter_block *block) {
-    const plain_block p = plain_block_of(f, block);
-    plain += p.start;
-    if (p.column_stride == 1)
-        f->routines->copy_rows(plain, p.depth_stride, p.depth, p.columns, block->packed, f->panel);
-    else if (f->taps == 1)
-        f->routines->transpose(plain, p.column_stride, p.columns, p.depth, block->packed, f->panel);
-    else
-        for (int64_t d = 0; d < p.depth; d++)
-            f->routines->transpose(plain + d * p.depth_stride, p.column_stride, p.columns, f->taps,
-                                   block->packed + d * f->panel, block->tap_stride);
+    const int64_t depth = block->depth.end - block->depth.begin;
+    if (f->taps == 1 && f->merged == 1) {
+        const plain_row p = plain_row_at(f, block, block->depth.begin);
+        if (p.column_stride == 1)
+            f->routines->copy_rows(plain + p.start, p.depth_stride, depth, p.columns, block->packed,
+                                   f->panel);
+        else
+            f->routines->transpose(plain + p.start, p.column_stride, p.columns, depth,
+                                   block->packed, f->panel);
+        return;
+    }
+    for (int tap = 0; f->merged > 1 && tap < f->taps; tap++)
+        memset(block->packed + tap * block->tap_stride, 0,
+               (size_t)(depth * f->panel) * sizeof(float));
+    for (int64_t row = block->depth.begin; row < block->depth.end; row++) {
+        const plain_row p = plain_row_at(f, block, row);
+        f->routines->transpose(plain + p.start, p.column_stride, p.columns, f->taps,
+                               block->packed + p.place, block->tap_stride);
+    }
 }
 
 void tz_filters_pack_pairs(const tz_filters *f, const tz_pair_routines *pairs, const float *plain,
@@ -86,14 +104,17 @@ void tz_filters_pack_pairs(const tz_filters *f, const tz_pair_routines *pairs, c
 }
 
 void tz_filters_unpack(const tz_filters *f, const tz_filter_block *block, float *plain) {
-    const plain_block p = plain_block_of(f, block);
-    plain += p.start;
-    if (f->taps == 1)
-        f->routines->transpose(block->packed, f->panel, p.depth, p.columns, plain, p.column_stride);
-    else
-        for (int64_t d = 0; d < p.depth; d++)
-            f->routines->transpose(block->packed + d * f->panel, block->tap_stride, f->taps,
-                                   p.columns, plain + d * p.depth_stride, p.column_stride);
+    if (f->taps == 1 && f->merged == 1) {
+        const plain_row p = plain_row_at(f, block, block->depth.begin);
+        f->routines->transpose(block->packed, f->panel, block->depth.end - block->depth.begin,
+                               p.columns, plain + p.start, p.column_stride);
+        return;
+    }
+    for (int64_t row = block->depth.begin; row < block->depth.end; row++) {
+        const plain_row p = plain_row_at(f, block, row);
+        f->routines->transpose(block->packed + p.place, block->tap_stride, f->taps, p.columns,
+                               plain + p.start, p.column_stride);
+    }
 }
 
 tz_filter_block tz_filter_block_at(const tz_filters *filters, int64_t number, float *packed,

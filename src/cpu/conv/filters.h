@@ -14,6 +14,7 @@ typedef struct tz_filters {
     int plain_depth;    // which is about twice as much if the depth counts pairs of bf16
     int panel, group_panels;
     int panels; // of all groups
+    int merged; // so many narrow groups count as one, with zeros between them, to fill a vector
     bool columns_are_channels;
     bool depthwise; // then all groups form one panel of depth 1
 } tz_filters;

@@ -1,5 +1,5 @@
 // The gates of recurrent cells, for some units of one sample at one step.
-#include "cpu/vector/simd.h"
+#include "cpu/vector/functions.h"
 
 // One vector of units.
 typedef struct units {

@@ -1,7 +1,49 @@
-#include "cpu/vector/simd.h"
+#include "cpu/vector/functions.h"
 
-static TZ_INLINE vec apply(tz_map_function function, vec a, vec b, vec c) {
+static TZ_INLINE vec vabs(vec v) {
+    return vmax(vsub(vzero(), v), v);
+}
+
+static TZ_INLINE vec raised(vec v, float exponent) {
+    if (exponent == 0 || exponent == 2)
+        return exponent == 0 ? vset(1) : vmul(v, v);
+    if (exponent != truncf(exponent))
+        return vpow(v, exponent);
+    const vec size = vpow(vabs(v), exponent);
+    const bool odd = exponent / 2 != truncf(exponent / 2);
+    return odd ? vselect(vgreater(vzero(), v), vsub(vzero(), size), size) : size;
+}
+
+static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec b, vec c) {
     switch (function) {
+    case TZ_MAP_LINEAR:
+        return vfma(a, vset(k[0]), vfma(b, vset(k[1]), vset(k[2])));
+    case TZ_MAP_ABS:
+        return vabs(a);
+    case TZ_MAP_ABS_GRAD:
+        return vmul(a, vsign(b));
+    case TZ_MAP_ELU:
+        return vselect(vgreater(a, vzero()), a, vmul(vexpm1(a), vset(k[0])));
+    case TZ_MAP_ELU_GRAD:
+        return vselect(vgreater(b, vzero()), a, vmul(vmul(a, vexp(b)), vset(k[0])));
+    case TZ_MAP_SOFTPLUS:
+        return vadd(vmax(vzero(), a), vlog1p(vexp(vsub(vzero(), vabs(a)))));
+    case TZ_MAP_EXP:
+        return vexp_unbounded(a);
+    case TZ_MAP_LOG:
+        return vlog(a);
+    case TZ_MAP_POWER:
+        return raised(a, k[0]);
+    case TZ_MAP_HUBER:
+        return vselect(vgreater(vset(k[0]), vabs(a)), vmul(vmul(a, a), vset(0.5F / k[0])),
+                       vsub(vabs(a), vset(k[0] / 2)));
+    case TZ_MAP_CLIP:
+        return vmin(vset(k[1]), vmax(vset(k[0]), a));
+    case TZ_MAP_CLIP_GRAD:
+        return vselect(vgreater_or_nan(b, vset(k[1])), vzero(),
+                       vselect(vgreater(vset(k[0]), b), vzero(), a));
+    case TZ_MAP_EXCEEDS:
+        return vselect(vgreater(a, vset(k[0])), vset(1), vzero());
     case TZ_MAP_ADD:
         return vadd(a, b);
     case TZ_MAP_MUL:
@@ -34,7 +76,8 @@ void ROUTINE(map)(const tz_map_job *job, tz_range range) {
         const vpart part = vpart_of(range.end - i);
         const vec b = j.b && !j.b_is_scalar ? vload_part(j.b + i, part) : scalar;
         const vec c = j.c ? vload_part(j.c + i, part) : vzero();
-        vstore_part(j.result + i, apply(j.function, vload_part(j.a + i, part), b, c), part);
+        vstore_part(j.result + i, apply(j.function, j.constants, vload_part(j.a + i, part), b, c),
+                    part);
     }
 }
 

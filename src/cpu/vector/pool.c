@@ -5,7 +5,7 @@
 
 enum { MOST_VECTORS = 4 };
 
-typedef enum { MAXIMUM, AVERAGE, MAXIMUM_BACK, AVERAGE_BACK } pooling_kind;
+typedef enum { MAXIMUM, AVERAGE, MAXIMUM_BACK, AVERAGE_BACK, WEIGHTED } pooling_kind;
 
 // A few vectors of channels of one target pixel.
 typedef struct cell {
@@ -24,6 +24,17 @@ static TZ_INLINE void store_channels(float *pixel, cell c, const vec *v) {
     EACH (i, c.vectors - 1)
         vstore(pixel + i * LANES, v[i]);
     vstore_part(pixel + (c.vectors - 1) * LANES, v[c.vectors - 1], c.last);
+}
+
+static TZ_INLINE float share_of(const tz_pooling *job, pooling_kind kind, cell c, int row,
+                                int column) {
+    if (kind != WEIGHTED)
+        return job->shares[0][kind == AVERAGE ? c.row : row] *
+               job->shares[1][kind == AVERAGE ? c.column : column];
+    return job->weights[0][(int64_t)c.row * job->weight_pitch[0] + row -
+                           job->reaches[0][c.row].begin] *
+           job->weights[1][(int64_t)c.column * job->weight_pitch[1] + column -
+                           job->reaches[1][c.column].begin];
 }
 
 static TZ_INLINE void gather(const tz_pooling *job, pooling_kind kind, cell c) {
@@ -52,9 +63,7 @@ static TZ_INLINE void gather(const tz_pooling *job, pooling_kind kind, cell c) {
                         vsame_bits(load_channels(job->winners + at, c, i), winners[i]);
                     result[i] = vselect(won, vadd(result[i], value), result[i]);
                 } else {
-                    const float share = kind == AVERAGE
-                                            ? job->shares[0][c.row] * job->shares[1][c.column]
-                                            : job->shares[0][row] * job->shares[1][column];
+                    const float share = share_of(job, kind, c, row, column);
                     result[i] = vfma(value, vset(share), result[i]);
                 }
             }
@@ -69,8 +78,10 @@ static TZ_INLINE void gather(const tz_pooling *job, pooling_kind kind, cell c) {
 static TZ_INLINE void gather_row(const tz_pooling *job, pooling_kind kind, int row, int64_t channel,
                                  int vectors) {
     cell c = {row, 0, channel, vectors, vpart_of(job->channels - channel - (vectors - 1) * LANES)};
-    for (; c.column < job->target_width; c.column++)
+    for (; c.column < job->target_width; c.column++) {
+        tz_lookahead_step(job->ahead, (float)vectors);
         gather(job, kind, c);
+    }
 }
 
 static TZ_INLINE void fill_row(const tz_pooling *job, pooling_kind kind, int row) {
@@ -89,7 +100,9 @@ static TZ_INLINE void fill_row(const tz_pooling *job, pooling_kind kind, int row
 
 void ROUTINE(pool)(const tz_pooling *job, int row) {
     const tz_pooling copy = *job; // which stores cannot alias
-    if (copy.maximum && copy.backward)
+    if (copy.weights[0])
+        fill_row(&copy, WEIGHTED, row);
+    else if (copy.maximum && copy.backward)
         fill_row(&copy, MAXIMUM_BACK, row);
     else if (copy.maximum)
         fill_row(&copy, MAXIMUM, row);

@@ -4,9 +4,10 @@
 //   LANES, REGISTERS, ISA_NAME, ROUTINE(name)
 //   vec, a vector of floats; vbool, a comparison's result; vpart, the first n lanes
 //   vset, vset_bits, vload, vstore, vpart_of, vload_part (zeros past the part), vstore_part
-//   vadd, vsub, vmul, vdiv, vsqrt, vfma (a b + c), vmax and vmin (b if either is NaN)
+//   vadd, vsub, vmul, vdiv, vsqrt, vfma (a b + c), vmax and vmin (NaN if b is)
 //   vgreater, vgreater_or_nan (a > b, or a is NaN), vsame_bits, vselect
 //   vlow_bits_as_exponent (shifts each lane's bits left by 23), vinterleave
+//   vhigh_bits (the nine above those, as a number), vmantissa (from 1 up to 2)
 #ifndef TAZZA_CPU_VECTOR_SIMD_H
 #define TAZZA_CPU_VECTOR_SIMD_H
 
@@ -16,6 +17,8 @@
 #include "cpu/vector/simd_avx512.h"
 #elif defined(TZ_ISA_AVX2)
 #include "cpu/vector/simd_avx2.h"
+#elif defined(TZ_ISA_NEON)
+#include "cpu/vector/simd_neon.h"
 #else
 #include "cpu/vector/simd_portable.h"
 #endif
@@ -76,43 +79,6 @@ static TZ_INLINE float vsum(vec v) {
         for (int i = 0; i < half; i++)
             lanes[i] += lanes[i + half];
     return lanes[0];
-}
-
-// Splits e^x into `power` (1 + fraction). The fraction keeps its precision when x is tiny.
-static TZ_INLINE vec vexp_parts(vec x, vec *power) {
-    // A minimax fit to (e^r - 1 - r) / r^2, which leaves the fraction a relative error of 1.4e-8.
-    static const float fit[] = {0.499999981F, 0.166665432F, 0.0416672018F, 0.00836658034F,
-                                0.00138825099F};
-    x = vmin(vset(88.3F), vmax(vset(-88), x));
-    // Adding 1.5 * 2^23 rounds to a whole number, which is left in the low bits with its bias.
-    const vec shift = vset(12582912.F + 127);
-    const vec shifted = vfma(x, vset(1.44269504F), shift), n = vsub(shifted, shift);
-    // ln 2 in two pieces, of which the first times n is exact.
-    const vec r = vfma(n, vset(2.12194440e-4F), vfma(n, vset(-0.693359375F), x));
-    // Terms are taken in pairs, since latency is what limits the callers.
-    const vec square = vmul(r, r), low = vfma(r, vset(fit[1]), vset(fit[0]));
-    const vec high = vfma(square, vset(fit[4]), vfma(r, vset(fit[3]), vset(fit[2])));
-    *power = vlow_bits_as_exponent(shifted);
-    return vfma(square, vfma(square, high, low), r);
-}
-
-static TZ_INLINE vec vexp(vec x) {
-    vec power;
-    const vec fraction = vexp_parts(x, &power);
-    return vfma(power, fraction, power);
-}
-
-static TZ_INLINE vec vsigmoid(vec x) {
-    vec power;
-    const vec fraction = vexp_parts(vsub(vzero(), x), &power);
-    return vdiv(vset(1), vfma(power, fraction, vadd(power, vset(1))));
-}
-
-static TZ_INLINE vec vtanh(vec x) {
-    vec power;
-    const vec fraction = vexp_parts(vadd(x, x), &power);
-    const vec less_one = vfma(power, fraction, vsub(power, vset(1)));
-    return vdiv(less_one, vadd(less_one, vset(2)));
 }
 
 #endif

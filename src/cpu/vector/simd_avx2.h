@@ -33,6 +33,8 @@ typedef struct vpart {
 #define vgreater(a, b) _mm256_cmp_ps(a, b, _CMP_GT_OQ)
 #define vselect(test, yes, no) _mm256_blendv_ps(no, yes, test)
 #define vlow_bits_as_exponent(v) _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(v), 23))
+#define vhigh_bits(v) _mm256_cvtepi32_ps(_mm256_srli_epi32(_mm256_castps_si256(v), 23))
+#define vmantissa(v) _mm256_or_ps(_mm256_and_ps(v, vset_bits(0x7FFFFF)), vset(1))
 
 static TZ_INLINE vpart vpart_of(int64_t count) {
     const __m256i limit = _mm256_set1_epi32((int)tz_min(count, LANES));

@@ -35,6 +35,8 @@ typedef __mmask16 vpart;
 #define vsame_bits(a, b) _mm512_cmpeq_epi32_mask(_mm512_castps_si512(a), _mm512_castps_si512(b))
 #define vselect(test, yes, no) _mm512_mask_blend_ps(test, no, yes)
 #define vlow_bits_as_exponent(v) _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), 23))
+#define vhigh_bits(v) _mm512_cvtepi32_ps(_mm512_srli_epi32(_mm512_castps_si512(v), 23))
+#define vmantissa(v) _mm512_or_ps(_mm512_and_ps(v, vset_bits(0x7FFFFF)), vset(1))
 
 #ifdef TZ_ISA_BF16
 enum { PRODUCTS_PER_LANE = 2 };

@@ -57,6 +57,9 @@ LANEWISE(vec, vselect, (vbool test, vec yes, vec no), // by masks, since branche
          float_of_bits((bits_of_float(yes.lane[i]) & -test.lane[i]) |
                        (bits_of_float(no.lane[i]) & (test.lane[i] - 1))))
 LANEWISE(vec, vlow_bits_as_exponent, (vec v), float_of_bits((bits_of_float(v.lane[i]) & 0xFF) << 23))
+LANEWISE(vec, vhigh_bits, (vec v), (float)((uint32_t)bits_of_float(v.lane[i]) >> 23))
+LANEWISE(vec, vmantissa, (vec v),
+         float_of_bits((bits_of_float(v.lane[i]) & 0x7FFFFF) | bits_of_float(1)))
 LANEWISE(vbool, vgreater, (vec a, vec b), a.lane[i] > b.lane[i])
 LANEWISE(vbool, vgreater_or_nan, (vec a, vec b), (a.lane[i] > b.lane[i]) | (isnan(a.lane[i]) != 0))
 LANEWISE(vbool, vsame_bits, (vec a, vec b), bits_of_float(a.lane[i]) == bits_of_float(b.lane[i]))

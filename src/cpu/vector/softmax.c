@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "cpu/vector/simd.h"
+#include "cpu/vector/functions.h"
 
 static float largest_of(const float *x, int64_t count) {
     float largest = -INFINITY;
