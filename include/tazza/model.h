@@ -99,6 +99,7 @@ typedef struct tazza_kernel_time {
     double seconds; // in one step
     double flops;   // that the direct method would need
     double bytes;   // of its operands
+    int tasks;      // that its work was cut into
 } tazza_kernel_time;
 
 typedef struct tazza_timing {

@@ -29,7 +29,7 @@ typedef struct seat {
 } seat;
 
 struct tz_workers {
-    int threads, parts;
+    int threads, parts, widest;
     tz_task *task;
     const void *job;
     tz_monitor *monitor;
@@ -136,6 +136,12 @@ int tz_workers_count(const tz_workers *workers) {
     return workers->threads;
 }
 
+int tz_workers_take_widest(tz_workers *workers) {
+    const int widest = (int)tz_max(workers->widest, 1);
+    workers->widest = 0;
+    return widest;
+}
+
 void tz_parallel_for(tz_workers *workers, int parts, tz_task *task, const void *job) {
     if (parts <= 1) {
         task(job, 0, 1);
@@ -144,6 +150,7 @@ void tz_parallel_for(tz_workers *workers, int parts, tz_task *task, const void *
     workers->task = task;
     workers->job = job;
     workers->parts = parts;
+    workers->widest = (int)tz_max(workers->widest, parts);
     atomic_store(&workers->unfinished, parts - 1);
     for (int i = 1; i < parts; i++)
         atomic_store(&workers->seats[i].state, OFFERED);

@@ -17,6 +17,9 @@ tazza_status tz_workers_new(tz_workers **workers, int threads);
 void tz_workers_free(tz_workers *workers);
 int tz_workers_count(const tz_workers *workers);
 
+// The most parts that a loop has had since this was last asked.
+int tz_workers_take_widest(tz_workers *workers);
+
 typedef void tz_task(const void *job, int part, int parts);
 
 // Runs parts 0 to parts - 1 and waits for them. `parts` is at most the number of threads.

@@ -12,9 +12,9 @@ static const double MINOR_SHARE = 0.001;
 
 static void print_row(const tazza_timing *timing, const tazza_kernel_time *k, int layer_width,
                       double total) {
-    printf("%-*s  %-8s  %-33s %-13s %9.3f %5.1f%% %6.1f", layer_width, k->layer,
-           pass_names[k->pass], k->operation, k->kernel, 1e3 * k->seconds, 100 * k->seconds / total,
-           k->bytes / k->seconds / 1e9);
+    printf("%-*s  %-8s  %-41s %-13s %5d %9.3f %5.1f%% %6.1f", layer_width, k->layer,
+           pass_names[k->pass], k->operation, k->kernel, k->tasks, 1e3 * k->seconds,
+           100 * k->seconds / total, k->bytes / k->seconds / 1e9);
     if (k->flops > 0)
         printf(" %8.1f", k->flops / k->seconds / 1e9);
     if (k->flops > 0 && timing->peak_flops > 0)
@@ -26,8 +26,8 @@ static void print_table(const tazza_timing *timing, double total, bool all) {
     int layer_width = (int)strlen("layer"), minor = 0;
     for (int i = 0; i < timing->kernel_count; i++)
         layer_width = (int)tz_max(layer_width, (int64_t)strlen(timing->kernels[i].layer));
-    printf("%-*s  %-8s  %-33s %-13s %9s %6s %6s %8s %7s\n", layer_width, "layer", "pass",
-           "operation", "kernel", "ms", "step", "GB/s", "GFLOP/s", "of peak");
+    printf("%-*s  %-8s  %-41s %-13s %5s %9s %6s %6s %8s %7s\n", layer_width, "layer", "pass",
+           "operation", "kernel", "tasks", "ms", "step", "GB/s", "GFLOP/s", "of peak");
     double minor_seconds = 0;
     for (const tazza_kernel_time *k = timing->kernels; k < timing->kernels + timing->kernel_count;
          k++) {
@@ -39,7 +39,7 @@ static void print_table(const tazza_timing *timing, double total, bool all) {
         }
     }
     if (minor)
-        printf("%5d %-*s %9.3f %5.1f%%\n", minor, layer_width + 53,
+        printf("%5d %-*s %9.3f %5.1f%%\n", minor, layer_width + 67,
                "small kernels (--all lists them)", 1e3 * minor_seconds,
                100 * minor_seconds / total);
     if (timing->peak_flops > 0)

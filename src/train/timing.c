@@ -101,12 +101,13 @@ static tazza_status measure(bench *b, int iterations, tazza_timing *timing) {
 }
 
 static tazza_status add_time(void *user, int index, const tz_step *step, double seconds) {
-    (void)step;
-    ((tazza_kernel_time *)user)[index].seconds += seconds;
+    tazza_kernel_time *kernel = (tazza_kernel_time *)user + index;
+    kernel->seconds += seconds;
+    kernel->tasks = tz_workers_take_widest(step->call.workers);
     return TAZZA_OK;
 }
 
-static tazza_kernel_time describe(tz_arena *arena, const tz_step *step, double seconds) {
+static tazza_kernel_time describe(tz_arena *arena, const tz_step *step, double seconds, int tasks) {
     const tz_node *node = step->call.node;
     tz_message operation = {0};
     tz_print_operation(&operation, node);
@@ -123,7 +124,8 @@ static tazza_kernel_time describe(tz_arena *arena, const tz_step *step, double s
                                (tazza_pass)node->origin.pass,
                                seconds,
                                node->op->flops ? node->op->flops(&step->call) : 0,
-                               (double)bytes};
+                               (double)bytes,
+                               tasks};
 }
 
 // Reading the clock after each kernel slows a small net, so this is a run of its own.
@@ -138,8 +140,8 @@ static tazza_status profile(bench *b, tz_arena *arena, tazza_timing *timing) {
         TZ_TRY(step(b, &(tz_observer){add_time, kernels}));
     TZ_EACH (s, plan->steps)
         if (!plan->steps.items[s].constant)
-            kernels[timing->kernel_count++] =
-                describe(arena, &plan->steps.items[s], kernels[s].seconds / steps);
+            kernels[timing->kernel_count++] = describe(
+                arena, &plan->steps.items[s], kernels[s].seconds / steps, kernels[s].tasks);
     timing->kernels = kernels;
     timing->arena_bytes = plan->arena_bytes;
     return tz_arena_status(arena);
@@ -153,6 +155,7 @@ static tazza_status run(bench *b, tz_arena *arena, const tz_machine *machine, co
     TZ_TRY(measure(b, iterations, timing));
     if (machine->device->peak_flops)
         timing->peak_flops = machine->device->peak_flops(machine->device, machine->workers);
+    tz_workers_take_widest(machine->workers);
     return profile(b, arena, timing);
 }
 

@@ -36,6 +36,11 @@ double tz_conv_traffic_cost(const tz_conv *conv, int64_t buffer_floats) {
     return per_line * conv->cpu->routines->lanes / TZ_LINE_FLOATS;
 }
 
+double tz_conv_filter_cost(const tz_conv *conv, int64_t filter_floats) {
+    const double traffic = tz_conv_traffic_cost(conv, filter_floats);
+    return conv->constant_weights ? traffic : 5 * traffic + 14;
+}
+
 void tz_conv_share(tz_conv *conv, int threads, double cell, double strip, double panel) {
     conv->costs = (tz_grid_costs){.rows = (int64_t)conv->bands.images * conv->bands.strips,
                                   .columns = conv->filters.panels,

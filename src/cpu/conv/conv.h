@@ -102,6 +102,9 @@ static inline int64_t tz_vectors(const tz_conv *conv, int64_t floats) {
 // The cost of moving one vector through a buffer of this size, which depends on the cache it fits.
 double tz_conv_traffic_cost(const tz_conv *conv, int64_t buffer_floats);
 
+// That of one vector of so many packed filters, including its packing if that is done in each run.
+double tz_conv_filter_cost(const tz_conv *conv, int64_t filter_floats);
+
 // Each algorithm is planned, which sets `bands` and `grid` and so its cost, and the cheapest is
 // then bound.
 void tz_direct_plan(tz_conv *conv, int threads);

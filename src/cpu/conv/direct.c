@@ -80,10 +80,9 @@ void tz_direct_plan(tz_conv *conv, int threads) {
     const double vectors =
         (double)(f->taps * f->depth) * (double)tz_vectors(conv, f->columns) / f->group_panels;
     const double load_bound = tz_vectors(conv, f->panel) == 1 ? 1.2 : 1;
-    const double traffic = tz_conv_traffic_cost(conv, f->panels * panel_floats);
     tz_conv_share(conv, threads, (double)pixels * vectors * load_bound,
                   6 * (double)tz_vectors(conv, source_floats),
-                  vectors * (conv->constant_weights ? traffic : 2 * traffic + 4));
+                  vectors * tz_conv_filter_cost(conv, f->panels * panel_floats));
 }
 
 typedef struct phase {

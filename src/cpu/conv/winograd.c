@@ -102,7 +102,7 @@ bool tz_winograd_plan(tz_conv *conv, int side, int threads) {
     const double spread =
         (double)(stride[0] * tz_vectors(conv, (int64_t)stride[1] * b->channels)) * transform * 1.25;
     tz_conv_share(conv, threads, t.strip_tiles * tile, t.strip_tiles * spread,
-                  filter_vectors * (conv->constant_weights ? traffic : 2 * traffic + 4));
+                  filter_vectors * tz_conv_filter_cost(conv, filter_floats(conv, &t)));
     return b->buffer_floats <= INT32_MAX;
 }
 

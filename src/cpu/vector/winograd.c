@@ -222,6 +222,8 @@ static TZ_INLINE void interpolate_patch(const tz_winograd *job, int side, patch 
     }
 }
 
+enum { FILTERS_AHEAD = 64 };
+
 typedef enum { SPREAD, EVALUATE, INTERPOLATE } transform;
 
 static TZ_INLINE void transform_tiles(const tz_winograd *job, transform kind, int side) {
@@ -231,6 +233,10 @@ static TZ_INLINE void transform_tiles(const tz_winograd *job, transform kind, in
             const patch at = {job->image + tile.offset + c, job->planes + t * job->tile_stride + c,
                               tile.height, tile.width, vpart_of(job->channels - c)};
             tz_lookahead_step(job->ahead, (float)tz_winograd_cost(side));
+            // The planes of filters are far away, and are too many streams for the processor to
+            // follow.
+            for (int plane = 0; job->of_filters && plane < side * side; plane++)
+                TZ_PREFETCH(at.planes + plane * job->plane_stride + FILTERS_AHEAD);
             if (kind == SPREAD)
                 spread_patch(job, side, at);
             else if (kind == EVALUATE)
