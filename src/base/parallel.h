@@ -7,6 +7,10 @@
 
 enum { TZ_MAX_THREADS = 1024 };
 
+// Processors fetch far ahead of what is read, and would keep taking the lines of a core whose
+// memory came any sooner than this many bytes after their own.
+enum { TZ_GAP_BETWEEN_CORES = 64 << 10 };
+
 typedef struct tz_workers tz_workers;
 
 // The number of threads to use when `asked` is given, 0 standing for all usable cores.

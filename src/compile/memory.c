@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/parallel.h"
+
 // The extra line keeps tensors whose sizes are powers of two out of each other's cache sets.
 static int64_t room_for(const tz_buffer *buffer) {
     return tz_round_up(buffer->bytes, TZ_CACHE_LINE) + TZ_CACHE_LINE;
@@ -33,7 +35,7 @@ static int64_t place_by_size(tz_buffer *buffers, int count) {
             b->bytes <= LARGEST_KEPT_APART && end + room_for(b) <= MOST_KEPT_APART) {
             best = places++;
             b->offset = end;
-            end += room_for(b);
+            end += room_for(b) + TZ_GAP_BETWEEN_CORES;
         }
         if (best >= 0)
             tenants[best] = b;

@@ -108,6 +108,7 @@ static void add_part_scratch(tz_plan *plan) {
             tz_max(stride, kernel->part_bytes <= MOST_KEPT_PART_BYTES ? kernel->part_bytes : 0);
         parts = tz_max(parts, kernel->parts);
     }
+    stride += parts > 1 ? TZ_GAP_BETWEEN_CORES : 0;
     const int buffer = add_buffer(plan, parts * stride, 0, plan->steps.count);
     TZ_EACH (s, plan->steps) {
         plan->steps.items[s].part_scratch = buffer;

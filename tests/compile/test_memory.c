@@ -1,3 +1,4 @@
+#include "base/parallel.h"
 #include "compile/memory.h"
 #include "support/check.h"
 
@@ -31,7 +32,7 @@ TEST(a_chain_needs_room_for_two) {
         buffers[i] = (tz_buffer){BYTES, i, i + 1, 0};
     int64_t size = 0;
     OK(tz_place_buffers(buffers, COUNT, &size));
-    assert_in_range(size, 2 * BYTES, 2 * BYTES + 1024);
+    assert_in_range(size, 2 * BYTES, 2 * (BYTES + TZ_GAP_BETWEEN_CORES) + 1024);
 }
 
 int main(void) {

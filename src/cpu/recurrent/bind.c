@@ -153,10 +153,8 @@ static void lay_out_weights(tz_recurrence *r) {
     r->gates_pitch = tz_odd_lines(r->backward ? width : r->gates * units);
 }
 
-// Processors fetch many rows ahead of what is read, and would keep taking a neighbour's lines.
 static int64_t claim_apart(int64_t *used_floats, int64_t floats) {
-    enum { GAP = 16384 };
-    return tz_claim(used_floats, floats + GAP);
+    return tz_claim(used_floats, floats + TZ_GAP_BETWEEN_CORES / (int64_t)sizeof(float));
 }
 
 static int64_t lay_out_scratch(tz_recurrence *r) {
