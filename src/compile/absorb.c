@@ -7,7 +7,7 @@
 
 // Whether the node does no more than a prologue can.
 static bool is_affine(const tz_node *node) {
-    if (!node || node->op != &tz_op_pointwise || node->epilogue->axis != 1 ||
+    if (node->op != &tz_op_pointwise || node->epilogue->axis != 1 ||
         node->epilogue->rectifier > TZ_RELU || node->epilogue->reduction != TZ_NO_REDUCTION)
         return false;
     for (int i = 0; i < TZ_EPILOGUE_INPUTS; i++)
@@ -19,7 +19,8 @@ static bool is_affine(const tz_node *node) {
 // A gate has the sign of the affine's input once that is scaled, which is cheaper to read if the
 // node reads that anyway.
 static bool can_gate(const tz_rewrite *rewrite, const tz_node *affine, const tz_node *node) {
-    return is_affine(affine) && tz_epilogue_operand(node, TZ_GATE) == affine->outputs[0] &&
+    return affine && is_affine(affine) &&
+           tz_epilogue_operand(node, TZ_GATE) == affine->outputs[0] &&
            tz_epilogue_operand(node, TZ_PARTNER) == affine->inputs[0] &&
            node->epilogue->axis == 1 && tz_can_delay(rewrite, affine, node->index);
 }

@@ -180,7 +180,7 @@ static void plan(const tz_cpu *cpu, const tz_binding *binding, expansion *e) {
     e->row_floats = (int64_t)e->columns * f->panel;
 
     const int stride = window->stride[TZ_HEIGHT];
-    const int64_t fitting = cpu->cache_floats / 8 / (stride * e->row_floats);
+    const int64_t fitting = cpu->cache_floats / 8 / tz_max(stride * e->row_floats, 1);
     const int64_t strips = tz_ceil_div(y[2], tz_ceil_div(y[2], tz_max(fitting, 2)));
     conv->bands = (tz_bands){(int)x[0],
                              (int)x[2],

@@ -7,7 +7,7 @@ enum { GROUP = TILE_ROWS, WIDE_GROUP = 2, BLOCK_ROWS = 256 };
 static TZ_INLINE void finish_tiles(const tz_finish *f, int64_t row, int rows, int vectors,
                                    tz_range channels, block_sums *sums, bool opening) {
     for (int64_t channel = channels.begin; channel < channels.end; channel += vectors * LANES) {
-        tile t = {rows, vectors, vpart_of(vectors > 1 ? LANES : channels.end - channel), channel};
+        tile t = {vpart_of(vectors > 1 ? LANES : channels.end - channel), rows, vectors, channel};
         tile_row v[GROUP];
         EACH (i, rows) {
             t.at[i] = (row + i) * f->channels + channel;

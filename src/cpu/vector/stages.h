@@ -15,8 +15,8 @@ typedef struct block_sums {
 
 // A few vectors of channels in a few rows.
 typedef struct tile {
-    int rows, vectors;
     vpart last;
+    int rows, vectors;
     int64_t channel, at[TILE_ROWS]; // the first channel, and each row's offset
 } tile;
 

@@ -31,7 +31,7 @@ static TZ_INLINE void put_tile(const block *work, int first_row, int rows, int v
     const tz_product *p = work->product;
     const tz_finish *finish = vectors <= TILE_VECTORS ? work->finish : NULL;
     float *const c = work->c;
-    tile t = {rows, vectors, work->last, work->channel};
+    tile t = {work->last, rows, vectors, work->channel};
     if (p->c_rows) {
         EACH (i, rows)
             t.at[i] = p->c_rows[first_row + i];
@@ -54,12 +54,24 @@ static TZ_INLINE void put_tile(const block *work, int first_row, int rows, int v
     finish_tile(finish, &t, sums, (float *)finish->source, work->sums, 0, first_row == 0);
 }
 
+// One step along the depth.
+static TZ_INLINE void add_products(const float *const *a, int64_t at, const float *b, const tile *t,
+                                   tile_row *sums) {
+    tile_row across;
+    EACH (j, t->vectors)
+        across[j] = DEPTHWISE ? load_vector(b, t, j) : vload(b + j * LANES);
+    EACH (i, t->rows)
+        EACH (j, t->vectors)
+            sums[i][j] = vproduct(DEPTHWISE ? load_vector(a[i] + at, t, j) : vset(a[i][at]),
+                                  across[j], sums[i][j]);
+}
+
 static TZ_INLINE void multiply_tile(const block *work, int first_row, tz_trickle trickle, int rows,
                                     int vectors) {
     const tz_product *p = work->product;
     const float *a[TILE_ROWS];
     tile_row sums[TILE_ROWS];
-    const tile shape = {rows, vectors, work->last};
+    const tile shape = {work->last, rows, vectors};
     if (p->a_rows) {
         const int32_t *listed = p->a_rows + first_row;
         EACH (i, rows)
@@ -79,22 +91,13 @@ static TZ_INLINE void multiply_tile(const block *work, int first_row, tz_trickle
         const int64_t end = at + work->a_span;
         const float *b = work->b + run->b;
         do {
-            vec across[LONE_ROW_VECTORS];
-            EACH (j, vectors)
-                across[j] = DEPTHWISE ? load_vector(b, &shape, j) : vload(b + j * LANES);
-            EACH (i, rows) {
-                const vec down = vset(a[i][at]);
-                EACH (j, vectors)
-                    sums[i][j] = vproduct(DEPTHWISE ? load_vector(a[i] + at, &shape, j) : down,
-                                          across[j], sums[i][j]);
-            }
+            add_products(a, at, b, &shape, sums);
             TZ_PREFETCH(trickle.at);
             trickle.at += trickle.step;
             b += b_step;
             ADVANCE(at, a_step);
-        } while (!DEPTHWISE && at != end);
+        } while (at != end);
     }
-
     put_tile(work, first_row, rows, vectors, sums);
 }
 
