@@ -11,7 +11,6 @@ static tz_conv problem_of(const tz_cpu *cpu, const tz_binding *binding) {
     conv.pass = op == &tz_op_conv ? TZ_CONV_FORWARD
                 : sums            ? TZ_CONV_GRAD_WEIGHT
                                   : TZ_CONV_GRAD_INPUT;
-    conv.source_input = conv.gradient_output = op->source;
     const tz_conv_sizes *s = &conv.sizes;
     const bool reversed = conv.pass == TZ_CONV_GRAD_INPUT;
     const int *source = reversed ? s->output : s->input, *result = reversed ? s->input : s->output;

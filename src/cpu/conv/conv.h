@@ -23,7 +23,6 @@ typedef struct tz_conv {
     const tz_pair_routines *pairs; // if this one is in bf16
     int side;                      // of Winograd's tiles
     bool products_finish;          // its products apply the epilogue
-    int source_input, gradient_output;
 
     tz_grid grid; // its rows are strips and its columns are panels
     tz_grid_costs costs;

@@ -98,7 +98,7 @@ bool tz_conv_walk_on(tz_conv_walk *walk) {
         tz_finish_rows(walk->job, walk->part, walk->pixels, walk->columns);
     if (!tz_next_band(&conv->bands, &walk->remaining_strips, &walk->band))
         return false;
-    const float *source = call->inputs[conv->source_input]->data;
+    const float *source = call->inputs[call->node->op->source]->data;
     float *result =
         (call->node->op == &tz_op_conv_grad_weight ? call->inputs[1] : call->outputs[0])->data;
     walk->source = tz_band_fetch(&conv->bands, walk->band, &walk->job->prologue, source,
@@ -109,6 +109,10 @@ bool tz_conv_walk_on(tz_conv_walk *walk) {
         tz_finish_rows(walk->job, walk->part, walk->pixels, walk->columns);
     look_ahead(walk, source, result);
     return true;
+}
+
+static const tz_tensor *filter_gradient(const tz_call *call) {
+    return call->outputs[tz_own_outputs(call->node) - 1];
 }
 
 static void gather_part(const void *job, int part, int parts) {
@@ -131,7 +135,7 @@ static void gather_part(const void *job, int part, int parts) {
                                  floats);
             }
         }
-        tz_filters_unpack(f, &block, call->outputs[conv->gradient_output]->data);
+        tz_filters_unpack(f, &block, filter_gradient(call)->data);
     }
 }
 
@@ -140,8 +144,7 @@ static tazza_status run(const tz_call *call) {
     TZ_TRY(tz_run_fused(call, conv->cpu->routines, tz_grid_parts(&conv->grid), conv->part));
     if (conv->pass != TZ_CONV_GRAD_WEIGHT)
         return TAZZA_OK;
-    return tz_run_parts(call, tz_count(call->outputs[conv->gradient_output]) * conv->grid.row_parts,
-                        gather_part);
+    return tz_run_parts(call, tz_count(filter_gradient(call)) * conv->grid.row_parts, gather_part);
 }
 
 // Fetching what another core has just written can cost as much as fetching from memory, so filters

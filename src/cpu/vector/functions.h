@@ -37,10 +37,14 @@ static TZ_INLINE vec vsigmoid(vec x) {
     return vdiv(vset(1), vfma(power, fraction, vadd(power, vset(1))));
 }
 
-static TZ_INLINE vec vtanh(vec x) {
+static TZ_INLINE vec vexpm1(vec x) {
     vec power;
-    const vec fraction = vexp_parts(vadd(x, x), &power);
-    const vec less_one = vfma(power, fraction, vsub(power, vset(1)));
+    const vec fraction = vexp_parts(x, &power);
+    return vfma(power, fraction, vsub(power, vset(1)));
+}
+
+static TZ_INLINE vec vtanh(vec x) {
+    const vec less_one = vexpm1(vadd(x, x));
     return vdiv(less_one, vadd(less_one, vset(2)));
 }
 
@@ -48,12 +52,6 @@ static TZ_INLINE vec vtanh(vec x) {
 static TZ_INLINE vec vexp_unbounded(vec x) {
     const vec root = vexp(vmul(x, vset(0.5F)));
     return vmul(root, root);
-}
-
-static TZ_INLINE vec vexpm1(vec x) {
-    vec power;
-    const vec fraction = vexp_parts(x, &power);
-    return vfma(power, fraction, vsub(power, vset(1)));
 }
 
 // log(1 + x) from -0.5 to 1, by the series of the inverse hyperbolic tangent.
