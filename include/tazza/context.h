@@ -14,9 +14,9 @@ typedef struct tazza_context tazza_context;
 TAZZA_API tazza_status tazza_context_new(tazza_context **context, const char *device, int threads);
 TAZZA_API void tazza_context_free(tazza_context *context);
 
-// "fp32", as at first, or "bf16". Under bf16, convolutions may round their operands to it, while
-// sums, weights and activations stay fp32. Where that is no faster, a note says so and nothing
-// changes. Set it before anything is loaded.
+// "fp32", as at first, or "bf16". Under bf16, products and convolutions may round their operands to
+// it, while sums, weights and activations stay fp32. Where that is no faster, a note says so and
+// nothing changes. Set it before anything is loaded.
 TAZZA_API tazza_status tazza_context_set_precision(tazza_context *context, const char *precision);
 
 // Notes are remarks worth showing to a user that are not failures.

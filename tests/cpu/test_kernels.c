@@ -108,7 +108,8 @@ TEST(bf16_products_are_exact_on_bf16_operands) {
         skip();
     tz_message seen = {0};
     for (const test_case *c = image_cases; c->name; c++) {
-        for (int round = 0; strstr(c->name, "conv") && round < 100; round++) {
+        const bool multiplies = strstr(c->name, "conv") || strstr(c->name, "gemm");
+        for (int round = 0; multiplies && round < 100; round++) {
             sample s;
             sample_build(&s, c, round, false);
             TZ_EACH (i, s.graph.inputs)
@@ -128,7 +129,8 @@ TEST(bf16_products_are_exact_on_bf16_operands) {
         }
     }
     static const char *const kernels[] = {"[Conv direct bf16]", "[ConvGradInput direct bf16]",
-                                          "[ConvGradWeight direct bf16]", "[ConvConv expand bf16]"};
+                                          "[ConvGradWeight direct bf16]", "[ConvConv expand bf16]",
+                                          "[Gemm tiled bf16]"};
     for (int i = 0; i < TZ_COUNT(kernels); i++)
         assert_non_null(strstr(seen.text, kernels[i]));
 }

@@ -50,11 +50,15 @@ void tz_conv_share(tz_conv *conv, int threads, double cell, double strip, double
 }
 
 // The weights' gradient pairs each row of pixels with the next, and the other passes pair channels.
+// Pairing the few channels of a picture costs more than it saves.
 static void use_pairs(tz_conv *conv) {
+    enum { FEWEST_PAIRED = 5 };
     tz_filters *f = &conv->filters;
     const bool sums = conv->pass == TZ_CONV_GRAD_WEIGHT;
     if (!conv->cpu->pairs || f->depthwise ||
-        (sums ? conv->result_height == 1 : f->depth == 1 || (f->groups > 1 && f->depth % 2)))
+        (sums ? conv->result_height == 1
+              : conv->bands.channels < FEWEST_PAIRED || f->depth == 1 ||
+                    (f->groups > 1 && f->depth % 2)))
         return;
     conv->pairs = conv->cpu->pairs;
     conv->bands.fetch = sums ? conv->pairs->pair_pixels : conv->pairs->pair_channels;

@@ -14,8 +14,21 @@ static TZ_INLINE void transpose_square(vec *v) {
     }
 }
 
+// The compiler makes a few shuffles of this, when it knows how many rows there are.
+static TZ_INLINE void interleave(const float *restrict source, int64_t source_stride, int rows,
+                                 int64_t columns, float *restrict target) {
+    for (int64_t j = 0; j < columns; j++)
+        EACH (i, rows)
+            target[j * rows + i] = source[i * source_stride + j];
+}
+
 void ROUTINE(transpose)(const float *source, int64_t source_stride, int64_t rows, int64_t columns,
                         float *target, int64_t target_stride) {
+    enum { COLOURS = 3 };
+    if (rows == COLOURS && target_stride == COLOURS) {
+        interleave(source, source_stride, COLOURS, columns, target);
+        return;
+    }
     for (int64_t top = 0; top < rows; top += LANES) {
         const vpart down = vpart_of(rows - top);
         for (int64_t left = 0; left < columns; left += LANES) {
