@@ -90,18 +90,24 @@ static tz_box as_shares(const tz_call *call, tz_box box) {
     return (tz_box){box.left / width, box.top / height, box.right / width, box.bottom / height};
 }
 
-// Gives the survivors of each class in turn.
+static int rank_found(const detection *found, int count, int wanted, tz_ranked *items) {
+    for (int i = 0; i < count; i++)
+        items[i] = (tz_ranked){found[i].score, i};
+    return tz_rank(items, count, wanted);
+}
+
+// Gives the survivors of each class in turn. Once there are enough, only better ones are sought.
 static int search_image(const tz_call *call, int64_t image, detection *found, tz_box *boxes,
                         tz_ranked *items) {
     const tz_detect_attributes *d = call->attributes;
     const int64_t priors = sizes_of(call).priors;
     const int present = in_regions(call) ? (int)*tz_floats(call->inputs[4]) : (int)priors;
     const float *scores = tz_floats(call->inputs[1]) + image * priors * d->classes;
-    int total = 0;
-    for (int label = 0; label < d->classes; label++) {
+    float least_score = d->least_score;
+int total = 0; for (int label = 0; label < d->classes; label++) {
         int count = 0;
         for (int p = 0; label != d->background && p < present; p++)
-            if (scores[p * d->classes + label] > d->least_score)
+            if (scores[p * d->classes + label] > least_score)
                 items[count++] = (tz_ranked){scores[p * d->classes + label], p};
         count = tz_rank(items, count, d->suppression.candidates);
         for (int i = 0; i < count; i++) {
@@ -114,6 +120,8 @@ static int search_image(const tz_call *call, int64_t image, detection *found, tz
         for (int i = 0; i < count; i++)
             found[total++] = (detection){(float)image, (float)label, items[i].score,
                                          as_shares(call, boxes[items[i].index])};
+        if (count > 0 && d->most > 0 && total >= d->most)
+            least_score = items[rank_found(found, total, d->most, items) - 1].score;
     }
     return total;
 }
@@ -128,9 +136,7 @@ static tazza_status reference(const tz_call *call) {
     int64_t total = 0;
     for (int64_t image = 0; image < s.images; image++) {
         const int count = search_image(call, image, found, boxes, items);
-        for (int i = 0; i < count; i++)
-            items[i] = (tz_ranked){found[i].score, i};
-        const int kept = tz_rank(items, count, d->most);
+        const int kept = rank_found(found, count, d->most, items);
         // Those that rank no lower than the last one kept stay in the order that they were found.
         for (int i = 0; kept > 0 && i < count; i++)
             if (found[i].score > items[kept - 1].score ||
