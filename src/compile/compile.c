@@ -10,9 +10,9 @@ tazza_status tz_compile_forward(const tz_device *device, const tz_graph *source,
 }
 
 tazza_status tz_compile_finish(const tz_device *device, tz_graph *graph) {
-    static const tz_compiler_pass *const passes[] = {&tz_pass_lower,  &tz_pass_fuse,
-                                                     &tz_pass_absorb, &tz_pass_join,
-                                                     &tz_pass_layout, &tz_pass_schedule};
+    static const tz_compiler_pass *const passes[] = {
+        &tz_pass_lower,     &tz_pass_fuse,   &tz_pass_absorb,  &tz_pass_join,
+        &tz_pass_recompute, &tz_pass_layout, &tz_pass_schedule};
     TZ_TRY(tz_graph_status(graph));
     for (int i = 0; device->optimises && i < TZ_COUNT(passes); i++)
         TZ_TRY(tz_run_pass(passes[i], device, graph));

@@ -22,6 +22,9 @@ extern const tz_compiler_pass tz_pass_absorb;
 // Makes one node of a 1x1 convolution and the depthwise one that alone reads it.
 extern const tz_compiler_pass tz_pass_join;
 
+// Makes a large element-wise result again for the backward pass, if its operands are kept anyway.
+extern const tz_compiler_pass tz_pass_recompute;
+
 // Gives each value the layout that its kernels want, converting where they disagree.
 extern const tz_compiler_pass tz_pass_layout;
 
