@@ -8,16 +8,19 @@
 #include "ops/batch_norm.h"
 #include "ops/channel.h"
 #include "ops/classify.h"
+#include "ops/collapse.h"
+#include "ops/compare.h"
 #include "ops/conv.h"
 #include "ops/expand.h"
 #include "ops/gather.h"
 #include "ops/gemm.h"
 #include "ops/pool.h"
 #include "ops/resize.h"
-#include "ops/roi.h"
+#include "ops/sample.h"
 #include "ops/shape.h"
 #include "ops/slice.h"
 #include "ops/softmax.h"
+#include "ops/stretch.h"
 #include "ops/transpose.h"
 #include "ops/unary.h"
 
@@ -87,6 +90,19 @@ static const entry kernels[] = {
     {&tz_op_max_grad, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_add, tz_bind_broadcast, EITHER, ALL, ALL, false},
     {&tz_op_mul, tz_bind_broadcast, EITHER, ALL, ALL, false},
+    {&tz_op_div, tz_bind_broadcast, EITHER, ALL, ALL, false},
+    {&tz_op_greater, tz_bind_broadcast, EITHER, ALL, ALL, false},
+    {&tz_op_equal, tz_bind_broadcast, EITHER, ALL, ALL, false},
+    {&tz_op_expand, tz_bind_broadcast, EITHER, FIRST, FIRST, false},
+    {&tz_op_fill, tz_bind_broadcast, PLAIN, 0, 0, false},
+    {&tz_op_collapse, tz_bind_collapse, BY_ATTRIBUTES, FIRST, FIRST, false},
+    {&tz_op_where, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_erf, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_stride, tz_bind_stretch, EITHER, FIRST, FIRST, false},
+    {&tz_op_stride_grad, tz_bind_stretch, EITHER, FIRST, FIRST, false},
+    {&tz_op_pad, tz_bind_stretch, EITHER, FIRST, FIRST, false},
+    {&tz_op_pad_grad, tz_bind_stretch, EITHER, FIRST, FIRST, false},
+    {&tz_op_roi_align, tz_bind_align, CHANNELS_LAST, FIRST, FIRST, false},
     {&tz_op_prelu, tz_bind_broadcast, EITHER, ALL, ALL, false},
     {&tz_op_sum_to, tz_bind_broadcast, EITHER, ALL, ALL, false},
     {&tz_op_dropout, tz_bind_dropout, EITHER, FIRST, FIRST, false},
@@ -119,11 +135,15 @@ static const entry *entry_of(const tz_op *op) {
     return NULL;
 }
 
-static bool works_across_channels(const tz_node *node) {
+static layout_rule rule_by_attributes(const tz_node *node) {
+    if (node->op == &tz_op_collapse)
+        return ((const tz_collapse_attributes *)node->attributes)->kind <= TZ_MEAN_OF ? EITHER
+                                                                                      : PLAIN;
     if (node->op == &tz_op_roi_pool)
-        return !((const tz_roi_attributes *)node->attributes)->position_sensitive;
+        return ((const tz_roi_attributes *)node->attributes)->position_sensitive ? PLAIN
+                                                                                 : CHANNELS_LAST;
     const tz_standardise_attributes *rule = node->attributes;
-    return rule->first == 1 && rule->end == 2;
+    return rule->first == 1 && rule->end == 2 ? CHANNELS_LAST : PLAIN;
 }
 
 static tz_traits traits(const tz_node *node) {
@@ -132,7 +152,7 @@ static tz_traits traits(const tz_node *node) {
         return (tz_traits){0};
     layout_rule layout = found->layout;
     if (layout == BY_ATTRIBUTES)
-        layout = works_across_channels(node) ? CHANNELS_LAST : PLAIN;
+        layout = rule_by_attributes(node);
     if (layout == BY_AXIS) {
         // The attributes of these operators start with their axis.
         const int axis = node->epilogue ? node->epilogue->axis : *(const int *)node->attributes;

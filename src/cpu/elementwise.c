@@ -3,6 +3,8 @@
 
 #include "cpu/kernels.h"
 #include "ops/arithmetic.h"
+#include "ops/collapse.h"
+#include "ops/compare.h"
 #include "ops/unary.h"
 
 static tz_map_function function_of(const tz_op *op) {
@@ -20,7 +22,10 @@ static tz_map_function function_of(const tz_op *op) {
         {&tz_op_exp, TZ_MAP_EXP},           {&tz_op_log, TZ_MAP_LOG},
         {&tz_op_power, TZ_MAP_POWER},       {&tz_op_huber, TZ_MAP_HUBER},
         {&tz_op_clip, TZ_MAP_CLIP},         {&tz_op_clip_grad, TZ_MAP_CLIP_GRAD},
-        {&tz_op_exceeds, TZ_MAP_EXCEEDS},
+        {&tz_op_exceeds, TZ_MAP_EXCEEDS},   {&tz_op_div, TZ_MAP_DIV},
+        {&tz_op_greater, TZ_MAP_GREATER},   {&tz_op_equal, TZ_MAP_EQUAL},
+        {&tz_op_where, TZ_MAP_WHERE},       {&tz_op_erf, TZ_MAP_ERF},
+        {&tz_op_expand, TZ_MAP_SECOND},     {&tz_op_fill, TZ_MAP_SECOND},
     };
     for (int i = 0; i < TZ_COUNT(functions); i++)
         if (functions[i].op == op)
@@ -92,13 +97,17 @@ static int64_t small_offset(const rows *r, int64_t row) {
 static void broadcast_part(const void *argument, int part, int parts) {
     const tz_call *call = argument;
     const tz_routines *routines = call->state;
-    const rows r = rows_of(call->inputs[0], call->inputs[1]);
+    const bool repeats = function_of(call->node->op) == TZ_MAP_SECOND;
+    const tz_tensor filling = {.data = (void *)call->attributes};
+    const tz_tensor *large = repeats ? call->outputs[0] : call->inputs[0];
+    const tz_tensor *small = call->node->op == &tz_op_fill ? &filling : call->inputs[!repeats];
+    const rows r = rows_of(large, small);
     const tz_range range = tz_share_by(r.count * r.length, TZ_LINE_FLOATS, part, parts);
     tz_map_job job = {.function = function_of(call->node->op), .b_is_scalar = r.constant};
     for (int64_t row = range.begin / r.length; row * r.length < range.end; row++) {
         const int64_t first = row * r.length;
-        job.a = tz_floats(call->inputs[0]) + first;
-        job.b = tz_floats(call->inputs[1]) + small_offset(&r, row);
+        job.a = tz_floats(large) + first;
+        job.b = tz_floats(small) + small_offset(&r, row);
         job.result = tz_floats(call->outputs[0]) + first;
         routines->map(
             &job, (tz_range){tz_max(range.begin - first, 0), tz_min(range.end - first, r.length)});
@@ -106,7 +115,7 @@ static void broadcast_part(const void *argument, int part, int parts) {
 }
 
 static tazza_status run_broadcast(const tz_call *call) {
-    return tz_run_parts(call, tz_count(call->inputs[0]), broadcast_part);
+    return tz_run_parts(call, tz_count(call->outputs[0]), broadcast_part);
 }
 
 // Each part takes the rows that add to its own stretch of the result.
@@ -130,6 +139,12 @@ static void sum_part(const void *argument, int part, int parts) {
                 &(tz_map_job){TZ_MAP_ADD, .a = x, .b = result + at, .result = result + at},
                 (tz_range){0, r.length});
     }
+    const tz_collapse_attributes *collapse = call->attributes;
+    const float share =
+        (float)((double)tz_count(call->outputs[0]) / (double)tz_count(call->inputs[0]));
+    if (call->node->op == &tz_op_collapse && collapse->kind == TZ_MEAN_OF)
+        routines->map(
+            &(tz_map_job){TZ_MAP_MUL, result, &share, .b_is_scalar = true, .result = result}, own);
 }
 
 static tazza_status run_sum_to(const tz_call *call) {
@@ -139,6 +154,11 @@ static tazza_status run_sum_to(const tz_call *call) {
 void tz_bind_broadcast(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     const bool sums = binding->call->node->op == &tz_op_sum_to;
     *kernel = tz_simple_kernel(cpu, sums ? run_sum_to : run_broadcast);
+}
+
+void tz_bind_collapse(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    if (((const tz_collapse_attributes *)binding->call->attributes)->kind <= TZ_MEAN_OF)
+        *kernel = tz_simple_kernel(cpu, run_sum_to);
 }
 
 static void dropout_part(const void *argument, int part, int parts) {

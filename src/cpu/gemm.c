@@ -2,7 +2,7 @@
 #include "cpu/epilogue.h"
 #include "cpu/grid.h"
 
-// The grid's rows are this many rows of the result, and its columns are panels.
+// The grid's rows are this many rows of one product's result, and its columns are panels.
 enum { ROW_UNIT = 8, FEWEST_BLOCK_ROWS = 256, FEWEST_PAIRED_USES = 24 };
 
 typedef struct gemm {
@@ -72,12 +72,13 @@ static void pack(const tz_call *call) {
     tz_run_parts(call, tz_count(call->inputs[1]), pack_part);
 }
 
-// The a of the products for some rows.
+// The a of the products for some rows. These count through all batches, and lie within one.
 static tz_product take_rows(const tz_call *call, int part, tz_range rows) {
     const gemm *g = call->state;
     const tz_gemm_sizes *s = &g->sizes;
     const int count = (int)(rows.end - rows.begin);
-    const float *a = tz_floats(call->inputs[0]) + rows.begin * s->a_row_stride;
+    const float *a = tz_floats(call->inputs[0]) + rows.begin / s->rows * s->rows * s->depth +
+                     rows.begin % s->rows * s->a_row_stride;
     if (!g->pairs)
         return (tz_product){count, .a = a, .a_row_stride = s->a_row_stride,
                             .a_step = s->a_depth_stride};
@@ -112,7 +113,8 @@ static void multiply_panel(const tz_fused_job *job, int part, const tz_product *
                         (panel * steps(g, s->depth) + steps(g, top)) * g->panel;
         } else {
             float *block = tz_part_scratch(call, part);
-            pack_block(g, call->inputs[1]->data, panel, depth, block);
+            pack_block(g, tz_floats(call->inputs[1]) + first_row / s->rows * s->depth * s->columns,
+                       panel, depth, block);
             product.b = block;
         }
         product.a = rows->a + steps(g, top) * rows->a_step;
@@ -124,13 +126,9 @@ static void multiply_panel(const tz_fused_job *job, int part, const tz_product *
     }
 }
 
-static void multiply_part(const void *argument, int part, int parts) {
-    (void)parts;
-    const tz_fused_job *job = argument;
+static void multiply_rows(const tz_fused_job *job, int part, int64_t first, int64_t rows) {
     const gemm *g = job->call->state;
-    const tz_range units = tz_grid_rows(&g->grid, part), panels = tz_grid_columns(&g->grid, part);
-    const int64_t first = units.begin * ROW_UNIT;
-    const int64_t rows = tz_min(units.end * ROW_UNIT, g->sizes.rows) - first;
+    const tz_range panels = tz_grid_columns(&g->grid, part);
     const int blocks = (int)tz_ceil_div(rows, g->block_rows);
     for (int b = 0; b < blocks; b++) {
         const tz_range block = tz_share(rows, b, blocks);
@@ -138,6 +136,19 @@ static void multiply_part(const void *argument, int part, int parts) {
             take_rows(job->call, part, (tz_range){first + block.begin, first + block.end});
         for (int64_t panel = panels.begin; panel < panels.end; panel++)
             multiply_panel(job, part, &a, first + block.begin, panel);
+    }
+}
+
+static void multiply_part(const void *argument, int part, int parts) {
+    (void)parts;
+    const tz_fused_job *job = argument;
+    const gemm *g = job->call->state;
+    const tz_range units = tz_grid_rows(&g->grid, part);
+    const int64_t each = tz_ceil_div(g->sizes.rows, ROW_UNIT);
+    for (int64_t batch = units.begin / each; batch * each < units.end; batch++) {
+        const int64_t first = tz_max(units.begin - batch * each, 0) * ROW_UNIT;
+        const int64_t end = tz_min((units.end - batch * each) * ROW_UNIT, g->sizes.rows);
+        multiply_rows(job, part, batch * g->sizes.rows + first, end - first);
     }
 }
 
@@ -149,14 +160,15 @@ static tazza_status run(const tz_call *call) {
 void tz_bind_gemm(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     gemm g = {.routines = cpu->routines, .sizes = tz_gemm_sizes_of(binding->call)};
     const int64_t depth = g.sizes.depth, lanes = cpu->routines->lanes;
+    const bool packs_once = binding->constant_weights && g.sizes.batches == 1;
     // Rounding an operand must be repaid by its uses, unless it is done once.
     if (depth > 1 && g.sizes.columns >= FEWEST_PAIRED_USES &&
-        (binding->constant_weights || g.sizes.rows >= FEWEST_PAIRED_USES))
+        (packs_once || g.sizes.rows >= FEWEST_PAIRED_USES))
         g.pairs = cpu->pairs;
     g.panel = tz_panel_for(cpu->routines, g.sizes.columns);
     const double panel_vectors = (double)(depth * g.panel) / (double)lanes;
     const double unit_rows = (double)tz_min(ROW_UNIT, g.sizes.rows);
-    const tz_grid_costs costs = {.rows = tz_ceil_div(g.sizes.rows, ROW_UNIT),
+    const tz_grid_costs costs = {.rows = g.sizes.batches * tz_ceil_div(g.sizes.rows, ROW_UNIT),
                                  .columns = tz_ceil_div(g.sizes.columns, g.panel),
                                  .cell = unit_rows * panel_vectors,
                                  .row = 6 * unit_rows * (double)depth / (double)lanes,
@@ -170,7 +182,7 @@ void tz_bind_gemm(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kerne
     *kernel = (tz_kernel){
         .name = g.pairs ? "tiled bf16" : "tiled", .run = run, .packing = g.pairs != NULL};
     int64_t part_floats = 0;
-    if (binding->constant_weights) {
+    if (packs_once) {
         kernel->pack = pack;
         kernel->packed_bytes = costs.columns * steps(&g, depth) * g.panel * (int64_t)sizeof(float);
     } else {

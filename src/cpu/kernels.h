@@ -12,7 +12,8 @@ tz_cpu_binder tz_bind_conv, tz_bind_expand, tz_bind_gemm, tz_bind_pool, tz_bind_
     tz_bind_map, tz_bind_broadcast, tz_bind_dropout, tz_bind_concat, tz_bind_transpose,
     tz_bind_recurrence, tz_bind_ctc, tz_bind_gather, tz_bind_mask, tz_bind_softmax,
     tz_bind_loss_grad, tz_bind_update, tz_bind_norm, tz_bind_lrn, tz_bind_standardise,
-    tz_bind_regions, tz_bind_resize, tz_bind_slice;
+    tz_bind_regions, tz_bind_resize, tz_bind_slice, tz_bind_stretch, tz_bind_align,
+    tz_bind_collapse;
 
 // A kernel whose state is just the routines.
 static inline tz_kernel tz_simple_kernel(const tz_cpu *cpu, tazza_status (*run)(const tz_call *)) {

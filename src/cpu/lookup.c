@@ -1,23 +1,30 @@
-// Embeddings, and masks over padding: kernels that move whole rows by what their second input says.
+// Embeddings, pads and masks: kernels that move whole rows by what their second input says.
 #include <string.h>
 
 #include "cpu/kernels.h"
 #include "ops/gather.h"
 #include "ops/sequence.h"
+#include "ops/stretch.h"
+
+static tz_around table_around(const tz_call *call, const tz_tensor *table) {
+    return tz_shape_around(&table->shape, ((const tz_gather_attributes *)call->attributes)->axis);
+}
 
 static void gather_part(const void *job, int part, int parts) {
     const tz_call *call = job;
-    const int64_t width = tz_row_size(call->inputs[0]);
-    const float *indices = call->inputs[1]->data;
-    const tz_range rows = tz_share(tz_count(call->inputs[1]), part, parts);
-    for (int64_t row = rows.begin; row < rows.end; row++)
-        memcpy(tz_floats(call->outputs[0]) + row * width,
-               tz_floats(call->inputs[0]) + (int64_t)indices[row] * width,
-               (size_t)width * sizeof(float));
+    const tz_around a = table_around(call, call->inputs[0]);
+    const int64_t count = tz_count(call->inputs[1]);
+    const tz_range rows = tz_share(a.outer * count, part, parts);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        const int64_t source =
+            row / count * a.size + tz_index_at(call->inputs[1], row % count, a.size);
+        memcpy(tz_floats(call->outputs[0]) + row * a.inner,
+               tz_floats(call->inputs[0]) + source * a.inner, (size_t)a.inner * sizeof(float));
+    }
 }
 
 static tazza_status run_gather(const tz_call *call) {
-    TZ_TRY(tz_check_indices(call->inputs[1], call->inputs[0]->shape.dims[0]));
+    TZ_TRY(tz_check_indices(call));
     return tz_run_parts(call, tz_count(call->outputs[0]), gather_part);
 }
 
@@ -25,12 +32,15 @@ static tazza_status run_gather(const tz_call *call) {
 static void scatter_part(const void *job, int part, int parts) {
     const tz_call *call = job;
     const tz_routines *routines = call->state;
-    const int64_t width = tz_row_size(call->outputs[0]);
-    const tz_range own = tz_share(call->outputs[0]->shape.dims[0], part, parts);
+    const tz_around a = table_around(call, call->outputs[0]);
+    const int64_t width = a.inner, count = tz_count(call->inputs[1]);
+    const tz_range own = tz_share(a.outer * a.size, part, parts);
     float *table = call->outputs[0]->data;
     memset(table + own.begin * width, 0, (size_t)((own.end - own.begin) * width) * sizeof(float));
-    for (int64_t row = 0, count = tz_count(call->inputs[1]); row < count; row++) {
-        const int64_t index = (int64_t)tz_floats(call->inputs[1])[row];
+    for (int64_t row = own.begin / a.size * count; row < tz_ceil_div(own.end, a.size) * count;
+         row++) {
+        const int64_t index =
+            row / count * a.size + tz_index_at(call->inputs[1], row % count, a.size);
         float *sum = table + index * width;
         if (index >= own.begin && index < own.end)
             routines->map(&(tz_map_job){TZ_MAP_ADD, .a = sum,
@@ -47,6 +57,15 @@ static tazza_status run_scatter(const tz_call *call) {
 void tz_bind_gather(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
     *kernel =
         tz_simple_kernel(cpu, binding->call->node->op == &tz_op_gather ? run_gather : run_scatter);
+}
+
+static tazza_status run_stretch(const tz_call *call) {
+    return tz_run_parts(call, tz_count(call->outputs[0]), tz_stretch_part);
+}
+
+void tz_bind_stretch(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    (void)binding;
+    *kernel = tz_simple_kernel(cpu, run_stretch);
 }
 
 // A stretch is all of one sample's steps if those lie together, and otherwise one step of it.

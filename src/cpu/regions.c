@@ -1,8 +1,8 @@
-// Max pooling of regions, each of which is an image pooled with windows of its own.
+// Pooling of regions. For the maximum, each is an image pooled with windows of its own.
 #include <string.h>
 
 #include "cpu/kernels.h"
-#include "ops/roi.h"
+#include "ops/sample.h"
 
 static void pool_region(const tz_call *call, int64_t index, tz_reach *reaches) {
     const tz_routines *routines = call->state;
@@ -43,6 +43,16 @@ static void regions_part(const void *argument, int part, int parts) {
 static tazza_status run(const tz_call *call) {
     TZ_TRY(tz_roi_check(call->inputs[1], call->inputs[0]->shape.dims[0]));
     return tz_run_parts(call, tz_count(call->outputs[0]), regions_part);
+}
+
+static tazza_status run_align(const tz_call *call) {
+    TZ_TRY(tz_roi_check(call->inputs[1], call->inputs[0]->shape.dims[0]));
+    return tz_run_parts(call, tz_count(call->outputs[0]), tz_roi_align_part);
+}
+
+void tz_bind_align(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {
+    (void)binding;
+    *kernel = tz_simple_kernel(cpu, run_align);
 }
 
 void tz_bind_regions(const tz_cpu *cpu, const tz_binding *binding, tz_kernel *kernel) {

@@ -172,6 +172,11 @@ typedef void tz_pool_routine(const tz_pooling *job, int row);
 typedef enum {
     TZ_MAP_ADD,        // a + b
     TZ_MAP_MUL,        // a b
+    TZ_MAP_DIV,        // a / b
+    TZ_MAP_GREATER,    // a > b
+    TZ_MAP_EQUAL,      // a == b
+    TZ_MAP_WHERE,      // c > 0 ? a : b
+    TZ_MAP_SECOND,     // b
     TZ_MAP_MAX,        // of a and b
     TZ_MAP_PRELU,      // a > 0 ? a : a b
     TZ_MAP_IF_GREATER, // b > c ? a : 0
@@ -188,6 +193,7 @@ typedef enum {
     TZ_MAP_ELU,
     TZ_MAP_ELU_GRAD,
     TZ_MAP_SOFTPLUS,
+    TZ_MAP_ERF,
     TZ_MAP_EXP,
     TZ_MAP_LOG,
     TZ_MAP_POWER,

@@ -72,7 +72,7 @@ tazza_status tz_infer(const tz_call *call) {
             return TZ_INVALID("input %d of %s has the wrong element type", i, node->op->name);
     }
     TZ_TRY(node->op->infer(call));
-    for (int i = 0; i < tz_own_outputs(node); i++)
+    for (int i = 0; i < tz_own_outputs(node) && !node->op->gives_sizes; i++)
         TZ_TRY(tz_shape_check(&call->outputs[i]->shape));
     return node->epilogue ? tz_epilogue_infer(call) : TAZZA_OK;
 }

@@ -61,8 +61,10 @@ typedef struct tz_op {
 
     tz_operands more_weights; // inputs that a kernel may pack along with input 1
 
-    int source;      // the input that a prologue applies to
-    bool any_type;   // it only moves elements, of any type of four bytes
+    int source;    // the input that a prologue applies to
+    bool any_type; // it only moves elements, of any type of four bytes
+    bool
+        gives_sizes; // its output is just a list of numbers, held as a shape that need not be valid
     bool sequential; // it works through input 0 and output 0 along their first axis
     bool can_refuse; // checks its data, so no variable is written earlier than written down
 

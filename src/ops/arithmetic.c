@@ -50,7 +50,7 @@ static tazza_status check_broadcast(const tazza_shape *large, const tazza_shape 
     return TAZZA_OK;
 }
 
-static tazza_status binary_infer(const tz_call *call) {
+tazza_status tz_infer_binary(const tz_call *call) {
     if (!*(const bool *)call->attributes)
         return tz_infer_elementwise(call);
     call->outputs[0]->shape = call->inputs[0]->shape;
@@ -64,7 +64,10 @@ static tazza_status binary_reference(const tz_call *call) {
         const float other =
             b[tz_broadcast_index(&call->inputs[0]->shape, &call->inputs[1]->shape, i)];
         const bool passes = call->node->op == &tz_op_prelu && a[i] > 0;
-        y[i] = call->node->op == &tz_op_add ? a[i] + other : passes ? a[i] : a[i] * other;
+        y[i] = call->node->op == &tz_op_add   ? a[i] + other
+               : call->node->op == &tz_op_div ? a[i] / other
+               : passes                       ? a[i]
+                                              : a[i] * other;
     }
     return TAZZA_OK;
 }
@@ -89,6 +92,15 @@ static void mul_gradient(const tz_backward *b) {
         b->input_gradients[0] = TZ_APPLY(b->graph, &tz_op_mul, b->attributes, dy, b->inputs[1]);
 }
 
+static void div_gradient(const tz_backward *b) {
+    tz_value *share =
+        TZ_APPLY(b->graph, &tz_op_div, b->attributes, b->output_gradients[0], b->inputs[1]);
+    b->input_gradients[0] = share;
+    if (b->wanted[1])
+        b->input_gradients[1] = tz_scaled(
+            b->graph, undo_broadcast(b, tz_multiplied(b->graph, share, b->outputs[0])), -1);
+}
+
 static void prelu_gradient(const tz_backward *b) {
     tz_graph *graph = b->graph;
     tz_value *x = b->inputs[0], *dy = b->output_gradients[0];
@@ -107,7 +119,7 @@ const tz_op tz_op_prelu = {
     .inputs = 2,
     .outputs = 1,
     .overwritable = TZ_OPERAND(0),
-    .infer = binary_infer,
+    .infer = tz_infer_binary,
     .reference = binary_reference,
     .gradient = prelu_gradient,
 };
@@ -118,7 +130,7 @@ const tz_op tz_op_add = {
     .inputs = 2,
     .outputs = 1,
     .overwritable = TZ_OPERANDS_FROM(0),
-    .infer = binary_infer,
+    .infer = tz_infer_binary,
     .reference = binary_reference,
     .gradient = add_gradient,
 };
@@ -129,9 +141,50 @@ const tz_op tz_op_mul = {
     .inputs = 2,
     .outputs = 1,
     .overwritable = TZ_OPERANDS_FROM(0),
-    .infer = binary_infer,
+    .infer = tz_infer_binary,
     .reference = binary_reference,
     .gradient = mul_gradient,
+};
+
+const tz_op tz_op_div = {
+    .name = "Div",
+    .attributes_size = sizeof(bool),
+    .inputs = 2,
+    .outputs = 1,
+    .overwritable = TZ_OPERANDS_FROM(0),
+    .infer = tz_infer_binary,
+    .reference = binary_reference,
+    .gradient = div_gradient,
+};
+
+static tazza_status raise_reference(const tz_call *call) {
+    const float *a = call->inputs[0]->data, *b = call->inputs[1]->data;
+    for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++)
+        tz_floats(call->outputs[0])[i] = (float)pow((double)a[i], (double)b[i]);
+    return TAZZA_OK;
+}
+
+static void raise_gradient(const tz_backward *b) {
+    tz_graph *graph = b->graph;
+    tz_value *dy = b->output_gradients[0], *base = b->inputs[0], *exponent = b->inputs[1];
+    if (b->wanted[0]) {
+        tz_value *lower = TZ_APPLY(graph, &tz_op_raise, NULL, base,
+                                   TZ_APPLY(graph, &tz_op_plus, &(float){-1}, exponent));
+        b->input_gradients[0] = tz_multiplied(graph, dy, tz_multiplied(graph, exponent, lower));
+    }
+    if (b->wanted[1])
+        b->input_gradients[1] = tz_multiplied(
+            graph, dy,
+            tz_multiplied(graph, b->outputs[0], TZ_APPLY(graph, &tz_op_log, NULL, base)));
+}
+
+const tz_op tz_op_raise = {
+    .name = "Raise",
+    .inputs = 2,
+    .outputs = 1,
+    .infer = tz_infer_elementwise,
+    .reference = raise_reference,
+    .gradient = raise_gradient,
 };
 
 static tazza_status max_reference(const tz_call *call) {
@@ -220,6 +273,11 @@ static tazza_status expand_reference(const tz_call *call) {
     return TAZZA_OK;
 }
 
+static void expand_gradient(const tz_backward *b) {
+    b->input_gradients[0] =
+        TZ_APPLY(b->graph, &tz_op_sum_to, NULL, b->output_gradients[0], b->inputs[0]);
+}
+
 const tz_op tz_op_expand = {
     .name = "Expand",
     .inputs = 2,
@@ -227,6 +285,7 @@ const tz_op tz_op_expand = {
     .shape_only = TZ_OPERAND(1),
     .infer = expand_infer,
     .reference = expand_reference,
+    .gradient = expand_gradient,
 };
 
 static tazza_status fill_reference(const tz_call *call) {

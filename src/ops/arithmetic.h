@@ -4,12 +4,16 @@
 
 #include "graph/graph.h"
 
-// The attribute of these three is a bool. If it is set, b has the rank of a and is repeated along
+// The attribute of these four is a bool. If it is set, b has the rank of a and is repeated along
 // its dimensions of 1; otherwise the shapes must be the same.
 extern const tz_op tz_op_add;   // (a, b; broadcast)
 extern const tz_op tz_op_mul;   // (a, b; broadcast)
+extern const tz_op tz_op_div;   // (a, b; broadcast)
 extern const tz_op tz_op_prelu; // (a, b; broadcast) -> a > 0 ? a : a b
 
+tazza_status tz_infer_binary(const tz_call *call); // their shape rule
+
+extern const tz_op tz_op_raise;    // (a, b) -> a to the power b, for equal shapes
 extern const tz_op tz_op_max;      // (a, b); b wins a tie
 extern const tz_op tz_op_max_grad; // (dy, a, b) -> da, db
 

@@ -203,14 +203,15 @@ static tazza_status running_reference(const tz_call *call) {
     tz_tensor *const *in = call->inputs;
     const double samples = samples_per_channel(in[5]) * tz_element_or(in[6], 0, 1);
     const double correction = rule->unbiased && samples > 1.5 ? samples / (samples - 1) : 1;
-    float *mean = in[0]->data, *variance = in[1]->data, *weight = in[2]->data;
-    const bool afresh = rule->starts_afresh && *weight == 0;
+    float *mean = in[0]->data, *variance = in[1]->data, *weight = tz_floats(in[2]);
+    const bool afresh = rule->starts_afresh && weight && *weight == 0;
     const float keep = afresh ? 0 : rule->keep, take = afresh ? 1 : rule->take;
     for (int64_t c = 0, channels = tz_count(in[0]); c < channels; c++) {
         mean[c] = keep * mean[c] + take * tz_floats(in[3])[c];
         variance[c] = keep * variance[c] + (float)(take * correction * tz_floats(in[4])[c]);
     }
-    *weight = keep * *weight + take;
+    if (weight)
+        *weight = keep * *weight + take;
     return TAZZA_OK;
 }
 
@@ -218,7 +219,7 @@ const tz_op tz_op_running_moments = {
     .name = "RunningMoments",
     .attributes_size = sizeof(tz_running_moments_attributes),
     .inputs = 7,
-    .optional = TZ_OPERAND(6),
+    .optional = TZ_OPERAND(2) | TZ_OPERAND(6),
     .shape_only = TZ_OPERAND(5),
     .written = TZ_OPERAND(0) | TZ_OPERAND(1) | TZ_OPERAND(2),
     .infer = running_infer,

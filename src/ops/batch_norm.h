@@ -33,7 +33,7 @@ typedef struct tz_running_moments_attributes {
     bool starts_afresh; // while the third variable is 0, the batch's figures replace the old ones
 } tz_running_moments_attributes;
 
-// (running mean, running variance, running weight, mean, variance, shape of x, share?)
+// (running mean, running variance, running weight?, mean, variance, shape of x, share?)
 extern const tz_op tz_op_running_moments;
 
 #endif

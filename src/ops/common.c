@@ -20,6 +20,11 @@ tazza_status tz_infer_like_last(const tz_call *call) {
     return TAZZA_OK;
 }
 
+bool tz_always(const tz_call *call) {
+    (void)call;
+    return true;
+}
+
 tazza_status tz_check_axis(const tz_tensor *tensor, int axis) {
     return tz_check_per_channel(tensor, axis, NULL);
 }

@@ -12,6 +12,8 @@ tazza_status tz_infer_like_first(const tz_call *call);
 // The shape rule of an operator whose last input is there to give its output's shape.
 tazza_status tz_infer_like_last(const tz_call *call);
 
+bool tz_always(const tz_call *call); // for `is_view`
+
 tazza_status tz_check_axis(const tz_tensor *tensor, int axis);
 
 // A double of scratch for each element of output 0: its size, zeroing it, and rounding it there.

@@ -104,7 +104,8 @@ static int search_image(const tz_call *call, int64_t image, detection *found, tz
     const int present = in_regions(call) ? (int)*tz_floats(call->inputs[4]) : (int)priors;
     const float *scores = tz_floats(call->inputs[1]) + image * priors * d->classes;
     float least_score = d->least_score;
-int total = 0; for (int label = 0; label < d->classes; label++) {
+    int total = 0;
+    for (int label = 0; label < d->classes; label++) {
         int count = 0;
         for (int p = 0; label != d->background && p < present; p++)
             if (scores[p * d->classes + label] > least_score)

@@ -5,72 +5,96 @@
 
 #include "ops/common.h"
 
-tazza_status tz_check_indices(const tz_tensor *indices, int64_t rows) {
-    for (int64_t i = 0, count = tz_count(indices); i < count; i++) {
-        const double index = tz_floats(indices)[i];
-        if (!(index >= 0 && index < (double)rows && index == floor(index)))
+tazza_status tz_check_indices(const tz_call *call) {
+    const tz_gather_attributes *gather = call->attributes;
+    const int64_t size = call->inputs[0]->shape.dims[gather->axis],
+                  lowest = gather->from_the_end ? -size : 0;
+    for (int64_t i = 0, count = tz_count(call->inputs[1]); i < count; i++) {
+        const double index = tz_floats(call->inputs[1])[i];
+        if (!(index >= (double)lowest && index < (double)size && index == floor(index)))
             return TZ_INVALID("index %g, number %" PRId64
-                              " of its batch, is not a whole number from 0 "
-                              "to %" PRId64,
-                              index, i, rows - 1);
+                              " of its batch, is not a whole number from %" PRId64 " to %" PRId64,
+                              index, i, lowest, size - 1);
     }
     return TAZZA_OK;
 }
 
+static int axis_of(const tz_call *call) {
+    return ((const tz_gather_attributes *)call->attributes)->axis;
+}
+
 static tazza_status infer(const tz_call *call) {
-    TZ_TRY(tz_check_axis(call->inputs[0], 0));
-    const tazza_shape *table = &call->inputs[0]->shape;
-    tazza_shape shape = call->inputs[1]->shape;
-    for (int axis = 1; axis < table->rank; axis++, shape.rank++)
-        if (shape.rank < TAZZA_MAX_RANK)
-            shape.dims[shape.rank] = table->dims[axis];
+    const int axis = axis_of(call);
+    TZ_TRY(tz_check_axis(call->inputs[0], axis));
+    const tazza_shape *table = &call->inputs[0]->shape, *indices = &call->inputs[1]->shape;
+    tazza_shape shape = {.rank = table->rank - 1 + indices->rank};
+    for (int i = 0; i < shape.rank && i < TAZZA_MAX_RANK; i++)
+        shape.dims[i] = i < axis                   ? table->dims[i]
+                        : i < axis + indices->rank ? indices->dims[i - axis]
+                                                   : table->dims[i - indices->rank + 1];
     call->outputs[0]->shape = shape;
     return TAZZA_OK;
 }
 
-static int64_t place_in_table(const tz_tensor *indices, int64_t width, int64_t element) {
-    return (int64_t)tz_floats(indices)[element / width] * width + element % width;
+static tazza_status elements_infer(const tz_call *call) {
+    TZ_TRY(tz_check_axis(call->inputs[0], axis_of(call)));
+    const tazza_shape *table = &call->inputs[0]->shape, *indices = &call->inputs[1]->shape;
+    bool fits = table->rank == indices->rank;
+    for (int axis = 0; fits && axis < table->rank; axis++)
+        fits = axis == axis_of(call) || indices->dims[axis] <= table->dims[axis];
+    call->outputs[0]->shape = *indices;
+    return fits ? TAZZA_OK
+                : TZ_INVALID("the indices %s do not fit %s", TZ_SHAPE(indices), TZ_SHAPE(table));
+}
+
+static int64_t place_in_table(const tz_call *call, const tazza_shape *table, int64_t element) {
+    const tz_tensor *indices = call->inputs[1];
+    const tz_around a = tz_shape_around(table, axis_of(call));
+    if (call->node->op == &tz_op_gather || call->node->op == &tz_op_gather_grad) {
+        const int64_t row = element / a.inner, count = tz_count(indices);
+        return (row / count * a.size + tz_index_at(indices, row % count, a.size)) * a.inner +
+               element % a.inner;
+    }
+    int64_t place = 0, stride = 1, rest = element;
+    for (int axis = table->rank - 1; axis >= 0; stride *= table->dims[axis--]) {
+        place += stride * (axis == axis_of(call) ? tz_index_at(indices, element, a.size)
+                                                 : rest % indices->shape.dims[axis]);
+        rest /= indices->shape.dims[axis];
+    }
+    return place;
 }
 
 static tazza_status reference(const tz_call *call) {
     const tz_tensor *table = call->inputs[0];
-    TZ_TRY(tz_check_indices(call->inputs[1], table->shape.dims[0]));
+    TZ_TRY(tz_check_indices(call));
     for (int64_t i = 0, count = tz_count(call->outputs[0]); i < count; i++)
-        tz_floats(call->outputs[0])[i] =
-            tz_floats(table)[place_in_table(call->inputs[1], tz_row_size(table), i)];
+        tz_floats(call->outputs[0])[i] = tz_floats(table)[place_in_table(call, &table->shape, i)];
     return TAZZA_OK;
 }
 
 static tazza_status grad_reference(const tz_call *call) {
     double *sums = tz_sums_begin(call);
     for (int64_t i = 0, count = tz_count(call->inputs[0]); i < count; i++)
-        sums[place_in_table(call->inputs[1], tz_row_size(call->outputs[0]), i)] +=
-            tz_floats(call->inputs[0])[i];
+        sums[place_in_table(call, &call->outputs[0]->shape, i)] += tz_floats(call->inputs[0])[i];
     return tz_sums_finish(call);
 }
 
 static void gradient(const tz_backward *b) {
-    b->input_gradients[0] = TZ_APPLY(b->graph, &tz_op_gather_grad, NULL, b->output_gradients[0],
-                                     b->inputs[1], b->inputs[0]);
+    const tz_op *op =
+        b->node->op == &tz_op_gather ? &tz_op_gather_grad : &tz_op_gather_elements_grad;
+    b->input_gradients[0] =
+        TZ_APPLY(b->graph, op, b->attributes, b->output_gradients[0], b->inputs[1], b->inputs[0]);
 }
 
-const tz_op tz_op_gather = {
-    .name = "Gather",
-    .inputs = 2,
-    .outputs = 1,
-    .no_gradient = TZ_OPERAND(1),
-    .can_refuse = true,
-    .infer = infer,
-    .reference = reference,
-    .gradient = gradient,
-};
+#define GATHER                                                                                     \
+    .attributes_size = sizeof(tz_gather_attributes), .inputs = 2, .outputs = 1,                    \
+    .no_gradient = TZ_OPERAND(1), .can_refuse = true, .reference = reference, .gradient = gradient
+#define SCATTER                                                                                    \
+    .attributes_size = sizeof(tz_gather_attributes), .inputs = 3, .outputs = 1,                    \
+    .shape_only = TZ_OPERAND(2), .infer = tz_infer_like_last, .reference = grad_reference,         \
+    .scratch_bytes = tz_sums_bytes
 
-const tz_op tz_op_gather_grad = {
-    .name = "GatherGrad",
-    .inputs = 3,
-    .outputs = 1,
-    .shape_only = TZ_OPERAND(2),
-    .infer = tz_infer_like_last,
-    .reference = grad_reference,
-    .scratch_bytes = tz_sums_bytes,
-};
+const tz_op tz_op_gather = {GATHER, .name = "Gather", .infer = infer};
+const tz_op tz_op_gather_grad = {SCATTER, .name = "GatherGrad"};
+const tz_op tz_op_gather_elements = {GATHER, .name = "GatherElements", .infer = elements_infer};
+const tz_op tz_op_gather_elements_grad = {SCATTER, .name = "GatherElementsGrad"};

@@ -9,6 +9,7 @@
 typedef struct tz_gemm_attributes {
     int split[2];
     bool transpose[2];
+    int batch_axes; // the first so many of both operands, which instead count separate products
 } tz_gemm_attributes;
 
 extern const tz_op tz_op_gemm; // (a, b) -> a b
@@ -17,6 +18,7 @@ extern const tz_op tz_op_gemm; // (a, b) -> a b
 typedef struct tz_gemm_sizes {
     int64_t rows, columns, depth;
     int64_t a_row_stride, a_depth_stride, b_depth_stride, b_column_stride;
+    int64_t batches; // which follow each other in a, b and the result
 } tz_gemm_sizes;
 
 tz_gemm_sizes tz_gemm_sizes_of(const tz_call *call);

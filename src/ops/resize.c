@@ -30,7 +30,11 @@ tz_resize_taps tz_resize_taps_at(tz_interpolation interpolation, int64_t positio
         const int64_t nearest = position * old_size / new_size;
         return (tz_resize_taps){nearest, nearest, 0};
     }
-    const int64_t steps = tz_max(new_size - 1, 1), reach = position * (old_size - 1);
+    const bool edges = interpolation == TZ_LINEAR_EDGES;
+    const int64_t steps = edges ? 2 * new_size : tz_max(new_size - 1, 1);
+    const int64_t free_reach =
+        edges ? (2 * position + 1) * old_size - new_size : position * (old_size - 1);
+    const int64_t reach = tz_min(tz_max(free_reach, 0), (old_size - 1) * steps);
     return (tz_resize_taps){reach / steps, tz_ceil_div(reach, steps),
                             (float)(reach % steps) / (float)steps};
 }

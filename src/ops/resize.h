@@ -12,6 +12,7 @@ typedef struct tz_new_size {
 typedef enum {
     TZ_NEAREST_BELOW,  // pixel i comes from floor(i old / new)
     TZ_LINEAR_CORNERS, // bilinear, with the corner pixels' centres lined up
+    TZ_LINEAR_EDGES,   // bilinear, with the images' edges lined up
 } tz_interpolation;
 
 typedef struct tz_resize_attributes {

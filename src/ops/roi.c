@@ -5,13 +5,19 @@
 
 #include "ops/common.h"
 
-static tazza_status infer(const tz_call *call) {
-    const tz_roi_attributes *roi = call->attributes;
+tazza_status tz_roi_check_shapes(const tz_call *call) {
     const tazza_shape *x = &call->inputs[0]->shape, *regions = &call->inputs[1]->shape;
     if (x->rank != 4 || regions->rank < 2 ||
         tz_shape_span(regions, 1, regions->rank) != TZ_REGION_FLOATS)
         return TZ_INVALID("the bottoms must be images and rows of 5 numbers, not %s and %s",
                           TZ_SHAPE(x), TZ_SHAPE(regions));
+    return TAZZA_OK;
+}
+
+static tazza_status infer(const tz_call *call) {
+    const tz_roi_attributes *roi = call->attributes;
+    const tazza_shape *x = &call->inputs[0]->shape, *regions = &call->inputs[1]->shape;
+    TZ_TRY(tz_roi_check_shapes(call));
     const int64_t bins = roi->position_sensitive ? (int64_t)roi->bins[0] * roi->bins[1] : 1;
     if (x->dims[1] % bins != 0)
         return TZ_INVALID("the channels of %s do not divide among %" PRId64 " bins", TZ_SHAPE(x),

@@ -17,6 +17,9 @@ extern const tz_op tz_op_roi_pool_grad; // (dy, regions, x) -> dx
 
 enum { TZ_REGION_FLOATS = 5 };
 
+// The shape rule's part: the inputs are images and regions.
+tazza_status tz_roi_check_shapes(const tz_call *call);
+
 // Fails unless each region is in one of the images.
 tazza_status tz_roi_check(const tz_tensor *regions, int64_t images);
 

@@ -41,10 +41,10 @@ static tazza_status top_infer(const tz_call *call) {
     const tz_top_attributes *top = call->attributes;
     TZ_TRY(tz_check_axis(call->inputs[0], top->axis));
     tazza_shape shape = call->inputs[0]->shape;
-    if (top->count > shape.dims[top->axis])
+    if (top->count > shape.dims[top->axis] && !top->at_most)
         return TZ_INVALID("the top %d of only %d values is asked for", top->count,
                           (int)shape.dims[top->axis]);
-    shape.dims[top->axis] = top->count;
+    shape.dims[top->axis] = tz_min(top->count, shape.dims[top->axis]);
     call->outputs[0]->shape = call->outputs[1]->shape = shape;
     return TAZZA_OK;
 }
@@ -57,16 +57,17 @@ static int64_t top_scratch(const tz_call *call) {
 static tazza_status top_reference(const tz_call *call) {
     const tz_top_attributes *top = call->attributes;
     const tz_around a = tz_shape_around(&call->inputs[0]->shape, top->axis);
+    const int order = top->lower_wins ? 1 : -1;
     tz_ranked *items = call->scratch;
     for (int64_t line = 0; line < a.outer * a.inner; line++) {
         const int64_t outer = line / a.inner, inner = line % a.inner;
         const float *x = tz_floats(call->inputs[0]) + outer * a.size * a.inner + inner;
         for (int i = 0; i < a.size; i++)
-            items[i] = (tz_ranked){x[i * a.inner], -i};
-        tz_rank(items, (int)a.size, top->count);
-        for (int i = 0; i < top->count; i++) {
-            const int64_t at = (outer * top->count + i) * a.inner + inner;
-            tz_floats(call->outputs[0])[at] = (float)-items[i].index;
+            items[i] = (tz_ranked){x[i * a.inner], order * i};
+        const int count = tz_rank(items, (int)a.size, top->count);
+        for (int i = 0; i < count; i++) {
+            const int64_t at = (outer * count + i) * a.inner + inner;
+            tz_floats(call->outputs[0])[at] = (float)(order * items[i].index);
             tz_floats(call->outputs[1])[at] = items[i].score;
         }
     }

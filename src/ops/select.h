@@ -7,10 +7,11 @@
 
 typedef struct tz_top_attributes {
     int axis, count;
+    bool at_most;    // a shorter axis gives all that it has, and is no error
+    bool lower_wins; // a tie, which otherwise goes to the higher index
 } tz_top_attributes;
 
-// (x) -> the indices of the largest along the axis, and their values. A tie goes to the higher
-// index, and a NaN beats everything.
+// (x) -> the indices of the largest along the axis, and their values. A NaN beats everything.
 extern const tz_op tz_op_top;
 
 // (flags) -> the indices of those that are not 0, padded with 0 to as many as there are flags; and

@@ -4,11 +4,6 @@
 
 #include "ops/common.h"
 
-static bool always(const tz_call *call) {
-    (void)call;
-    return true;
-}
-
 static tazza_status reshape_like_infer(const tz_call *call) {
     if (tz_count(call->inputs[0]) != tz_count(call->inputs[1]))
         return TZ_INVALID("%s cannot be reshaped to %s", TZ_SHAPE(&call->inputs[0]->shape),
@@ -57,7 +52,7 @@ const tz_op tz_op_reshape = {
     .shape_only = TZ_OPERAND(1),
     .infer = reshape_infer,
     .gradient = reshape_gradient,
-    .is_view = always,
+    .is_view = tz_always,
 };
 
 tz_value *tz_flattened(tz_graph *graph, tz_value *x, int first, int end) {
@@ -72,7 +67,7 @@ const tz_op tz_op_reshape_like = {
     .shape_only = TZ_OPERAND(1),
     .infer = reshape_like_infer,
     .gradient = reshape_gradient,
-    .is_view = always,
+    .is_view = tz_always,
 };
 
 const tz_op tz_op_stop_gradient = {
@@ -81,7 +76,7 @@ const tz_op tz_op_stop_gradient = {
     .outputs = 1,
     .no_gradient = TZ_OPERAND(0),
     .infer = tz_infer_elementwise,
-    .is_view = always,
+    .is_view = tz_always,
 };
 
 static tazza_status unsqueeze_infer(const tz_call *call) {
@@ -102,7 +97,7 @@ const tz_op tz_op_unsqueeze = {
     .outputs = 1,
     .infer = unsqueeze_infer,
     .gradient = reshape_gradient,
-    .is_view = always,
+    .is_view = tz_always,
 };
 
 // Only devices that fuse or change layouts meet the next two, and they bring their own kernels.

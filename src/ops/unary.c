@@ -38,6 +38,12 @@ REFERENCE(abs_grad, x * ((y > 0) - (y < 0)))
 REFERENCE(elu, x > 0 ? x : *a * expm1(x))
 REFERENCE(elu_grad, y > 0 ? x : x * *a * exp(y))
 REFERENCE(softplus, fmax(x, 0) + log1p(exp(-fabs(x))))
+REFERENCE(erf, erf(x))
+REFERENCE(sin, sin(x))
+REFERENCE(cos, cos(x))
+REFERENCE(floor, floor(x))
+REFERENCE(round, nearbyint(x))
+REFERENCE(sign, (x > 0) - (x < 0))
 REFERENCE(exp, exp(x))
 REFERENCE(log, log(x))
 REFERENCE(power, pow(x, *a))
@@ -84,6 +90,15 @@ static tz_value *slope_of(const tz_backward *b) {
         return b->outputs[0];
     if (op == &tz_op_softplus)
         return TZ_APPLY(b->graph, &tz_op_sigmoid, NULL, x);
+    if (op == &tz_op_sin)
+        return TZ_APPLY(b->graph, &tz_op_cos, NULL, x);
+    if (op == &tz_op_cos)
+        return tz_scaled(b->graph, TZ_APPLY(b->graph, &tz_op_sin, NULL, x), -1);
+    if (op == &tz_op_erf) {
+        tz_value *exponent = tz_scaled(b->graph, tz_multiplied(b->graph, x, x), -1);
+        return tz_scaled(b->graph, TZ_APPLY(b->graph, &tz_op_exp, NULL, exponent),
+                         2 / sqrtf(acosf(-1)));
+    }
     if (op == &tz_op_log)
         return TZ_APPLY(b->graph, &tz_op_power, &(float){-1}, x);
     const float a = *(const float *)b->attributes;
@@ -140,6 +155,12 @@ const tz_op tz_op_elu_grad = {ELEMENTWISE("EluGrad", 2, elu_grad_reference),
 
 const tz_op tz_op_softplus = {ELEMENTWISE("Softplus", 1, softplus_reference),
                               .gradient = gradient_from_slope};
+const tz_op tz_op_erf = {ELEMENTWISE("Erf", 1, erf_reference), .gradient = gradient_from_slope};
+const tz_op tz_op_sin = {ELEMENTWISE("Sin", 1, sin_reference), .gradient = gradient_from_slope};
+const tz_op tz_op_cos = {ELEMENTWISE("Cos", 1, cos_reference), .gradient = gradient_from_slope};
+const tz_op tz_op_floor = {ELEMENTWISE("Floor", 1, floor_reference), .no_gradient = TZ_OPERAND(0)};
+const tz_op tz_op_round = {ELEMENTWISE("Round", 1, round_reference), .no_gradient = TZ_OPERAND(0)};
+const tz_op tz_op_sign = {ELEMENTWISE("Sign", 1, sign_reference), .no_gradient = TZ_OPERAND(0)};
 const tz_op tz_op_exp = {ELEMENTWISE("Exp", 1, exp_reference), .gradient = gradient_from_slope};
 const tz_op tz_op_log = {ELEMENTWISE("Log", 1, log_reference), .gradient = gradient_from_slope};
 const tz_op tz_op_power = {ELEMENTWISE("Pow", 1, power_reference), .attributes_size = sizeof(float),

@@ -15,6 +15,9 @@ extern const tz_op tz_op_abs_grad; // (dy, x)
 extern const tz_op tz_op_elu;      // (x; alpha) -> x > 0 ? x : alpha (e^x - 1)
 extern const tz_op tz_op_elu_grad; // (dy, x; alpha)
 extern const tz_op tz_op_softplus; // log(1 + e^x)
+extern const tz_op tz_op_erf, tz_op_sin, tz_op_cos;
+// These pass no gradient. Rounding takes a half to the even neighbour.
+extern const tz_op tz_op_floor, tz_op_round, tz_op_sign;
 extern const tz_op tz_op_exp;
 extern const tz_op tz_op_log;
 extern const tz_op tz_op_power;     // (x; exponent)

@@ -25,7 +25,7 @@ typedef struct test_case {
 } test_case;
 
 // Each ends with an entry that has no name.
-extern const test_case image_cases[], layer_cases[], sequence_cases[];
+extern const test_case image_cases[], layer_cases[], sequence_cases[], tensor_cases[];
 
 // Through all the lists; NULL past the last.
 const test_case *case_at(int index);
@@ -52,6 +52,12 @@ tazza_shape some_shape(sample *s, int lowest_rank, int highest_rank);
 // Changes nothing, but half the time makes the CPU hold the tensor channels-last.
 tz_value *either_layout(sample *s, tz_value *x);
 tz_value *some_tensor(sample *s, int lowest_rank);
+
+tz_value *spaced_tensor(sample *s, int lowest_rank);
+tz_value *whole_numbers(sample *s, tazza_shape shape, int lowest, int highest);
+
+// From 1 up, where logarithms and roots are smooth.
+tz_value *positive_input(sample *s, tazza_shape shape);
 
 #define ROLL(lowest, highest) roll(&s->dice, lowest, highest)
 #define FLIP() flip(&s->dice)

@@ -16,25 +16,6 @@
 #include "ops/unary.h"
 #include "ops/unfold.h"
 
-static tz_value *whole_numbers(sample *s, tazza_shape shape, int lowest, int highest) {
-    tz_value *value = add_constant(s, (tz_tensor){.shape = shape});
-    for (int64_t i = 0; i < tz_shape_count(&shape); i++)
-        data_of(s, value)[i] = (float)ROLL(lowest, highest);
-    return value;
-}
-
-// From 1 up, where logarithms and roots are smooth.
-static tz_value *positive_input(sample *s, tazza_shape shape) {
-    tz_value *value = add_input(s, shape);
-    for (int64_t i = 0; i < tz_shape_count(&shape); i++)
-        data_of(s, value)[i] = 1 + fabsf(data_of(s, value)[i]);
-    return value;
-}
-
-static tz_value *spaced_tensor(sample *s, int lowest_rank) {
-    return either_layout(s, add_spaced_input(s, some_shape(s, lowest_rank, 4), 0.5F));
-}
-
 static tz_value *conv_transpose_case(sample *s) {
     tz_conv_attributes conv = {.groups = FLIP() ? 1 : ROLL(1, 3)};
     const int channels = FLIP() ? 1 : some_channels(s);

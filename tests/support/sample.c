@@ -1,8 +1,10 @@
+#include <math.h>
+
 #include "ops/pool.h"
 #include "support/cases.h"
 
 const test_case *case_at(int index) {
-    const test_case *const lists[] = {image_cases, layer_cases, sequence_cases};
+    const test_case *const lists[] = {image_cases, layer_cases, sequence_cases, tensor_cases};
     for (int i = 0; i < TZ_COUNT(lists); i++)
         for (const test_case *c = lists[i]; c->name; c++)
             if (index-- == 0)
@@ -85,4 +87,22 @@ tz_value *either_layout(sample *s, tz_value *x) {
 
 tz_value *some_tensor(sample *s, int lowest_rank) {
     return either_layout(s, add_input(s, some_shape(s, lowest_rank, 4)));
+}
+
+tz_value *whole_numbers(sample *s, tazza_shape shape, int lowest, int highest) {
+    tz_value *value = add_constant(s, (tz_tensor){.shape = shape});
+    for (int64_t i = 0; i < tz_shape_count(&shape); i++)
+        data_of(s, value)[i] = (float)ROLL(lowest, highest);
+    return value;
+}
+
+tz_value *positive_input(sample *s, tazza_shape shape) {
+    tz_value *value = add_input(s, shape);
+    for (int64_t i = 0; i < tz_shape_count(&shape); i++)
+        data_of(s, value)[i] = 1 + fabsf(data_of(s, value)[i]);
+    return value;
+}
+
+tz_value *spaced_tensor(sample *s, int lowest_rank) {
+    return either_layout(s, add_spaced_input(s, some_shape(s, lowest_rank, 4), 0.5F));
 }

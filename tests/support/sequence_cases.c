@@ -92,7 +92,7 @@ static tz_value *ctc_case(sample *s) {
 static tz_value *gather_case(sample *s) {
     const int rows = ROLL(1, s->small ? 4 : 400);
     tz_value *table = add_weights(s, (tazza_shape){2, {rows, some_channels(s)}});
-    return APPLY(&tz_op_gather, NULL, table,
+    return APPLY(&tz_op_gather, &(tz_gather_attributes){0}, table,
                  add_whole_numbers(s, some_shape(s, 0, 2), 0, rows - 1));
 }
 

@@ -7,6 +7,10 @@ static TZ_INLINE vec vabs(vec v) {
 static TZ_INLINE vec raised(vec v, float exponent) {
     if (exponent == 0 || exponent == 2)
         return exponent == 0 ? vset(1) : vmul(v, v);
+    if (exponent == 0.5F || exponent == -0.5F)
+        return exponent > 0 ? vsqrt(v) : vdiv(vset(1), vsqrt(v));
+    if (exponent == -1 || exponent == 3)
+        return exponent < 0 ? vdiv(vset(1), v) : vmul(vmul(v, v), v);
     if (exponent != truncf(exponent))
         return vpow(v, exponent);
     const vec size = vpow(vabs(v), exponent);
@@ -48,6 +52,19 @@ static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec 
         return vadd(a, b);
     case TZ_MAP_MUL:
         return vmul(a, b);
+    case TZ_MAP_DIV:
+        return vdiv(a, b);
+    case TZ_MAP_GREATER:
+        return vselect(vgreater(a, b), vset(1), vzero());
+    case TZ_MAP_EQUAL:
+        return vselect(vgreater_or_nan(a, b), vzero(),
+                       vselect(vgreater_or_nan(b, a), vzero(), vset(1)));
+    case TZ_MAP_WHERE:
+        return vselect(vgreater(c, vzero()), a, b);
+    case TZ_MAP_SECOND:
+        return b;
+    case TZ_MAP_ERF:
+        return verf(a);
     case TZ_MAP_MAX:
         return vselect(vgreater_or_nan(a, b), a, b);
     case TZ_MAP_PRELU:

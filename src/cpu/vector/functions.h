@@ -74,6 +74,23 @@ static TZ_INLINE vec vlog(vec x) {
     return vselect(vgreater_or_nan(x, vset(FLT_MAX)), x, y);
 }
 
+// Abramowitz and Stegun's 7.1.26, within 1.5e-7. Near zero the series keeps the relative precision.
+static TZ_INLINE vec verf(vec x) {
+    static const float fit[] = {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F,
+                                0.254829592F};
+    static const float series[] = {0.00522397762F, -0.0268661706F, 0.112837917F, -0.376126389F,
+                                   1.12837917F};
+    const vec square = vmul(x, x), sign = vsign(x);
+    const vec t = vdiv(vset(1), vfma(vmul(x, sign), vset(0.3275911F), vset(1)));
+    vec far = vset(fit[0]), near = vset(series[0]);
+    EACH (i, 4) {
+        far = vfma(far, t, vset(fit[i + 1]));
+        near = vfma(near, square, vset(series[i + 1]));
+    }
+    far = vsub(vset(1), vmul(vmul(far, t), vexp(vsub(vzero(), square))));
+    return vselect(vgreater(square, vset(0.16F)), vmul(far, sign), vmul(near, x));
+}
+
 static TZ_INLINE vec vpow(vec x, float exponent) {
     return vexp_unbounded(vmul(vlog(x), vset(exponent)));
 }

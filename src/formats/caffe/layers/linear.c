@@ -105,7 +105,7 @@ tazza_status tz_import_embed(tz_caffe_layer *layer) {
     TZ_TRY(tz_layer_status(layer));
     tz_layer_limit_input(layer, 0, (tz_range){0, rows});
     const int axis = tz_bottom_shape(layer, 0)->rank;
-    tz_value *y = TZ_APPLY(layer->graph, &tz_op_gather, NULL, table,
+    tz_value *y = TZ_APPLY(layer->graph, &tz_op_gather, &(tz_gather_attributes){0}, table,
                            tz_layer_mask(layer, layer->bottoms[0], 0));
     layer->tops[0] = bias ? TZ_APPLY(layer->graph, &tz_op_channel_affine, &axis, y, NULL, bias) : y;
     return tz_layer_status(layer);

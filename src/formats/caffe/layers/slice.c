@@ -87,8 +87,8 @@ tazza_status tz_import_batch_reindex(tz_caffe_layer *layer) {
                                 TZ_SHAPE(tz_bottom_shape(layer, 1)));
     TZ_TRY(tz_layer_refuse_padding(layer, "the layer reorders samples"));
     tz_layer_limit_input(layer, 1, (tz_range){0, tz_bottom_shape(layer, 0)->dims[0]});
-    return tz_layer_give(
-        layer, TZ_APPLY(layer->graph, &tz_op_gather, NULL, layer->bottoms[0], layer->bottoms[1]));
+    return tz_layer_give(layer, TZ_APPLY(layer->graph, &tz_op_gather, &(tz_gather_attributes){0},
+                                         layer->bottoms[0], layer->bottoms[1]));
 }
 
 tazza_status tz_import_filter(tz_caffe_layer *layer) {
@@ -104,8 +104,8 @@ tazza_status tz_import_filter(tz_caffe_layer *layer) {
             return TZ_LAYER_INVALID(
                 layer, "the last bottom, %s, must have one value for each sample of %s",
                 TZ_SHAPE(&selector->declared.shape), TZ_SHAPE(shape));
-        layer->tops[i] =
-            TZ_APPLY(layer->graph, &tz_op_gather, NULL, layer->bottoms[i], tz_output(chosen, 0));
+        layer->tops[i] = TZ_APPLY(layer->graph, &tz_op_gather, &(tz_gather_attributes){0},
+                                  layer->bottoms[i], tz_output(chosen, 0));
     }
     layer->padding = (tz_padding){tz_output(chosen, 1), 0, TZ_NO_AXIS};
     layer->padded_tops = layer->top_count;
