@@ -4,8 +4,10 @@ target_include_directories(tazza_internal INTERFACE . ${PROJECT_SOURCE_DIR}/incl
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c base/posix/*.c graph/*.c ops/*.c compile/*.c cpu/*.c cpu/conv/*.c cpu/recurrent/*.c
   formats/*.c formats/proto/*.c formats/caffe/*.c formats/caffe/layers/*.c
+  formats/translate/*.c formats/caffe2/*.c formats/caffe2/operators/*.c formats/mxnet/*.c
+  formats/mxnet/operators/*.c formats/onnx/*.c formats/onnx/operators/*.c formats/onnx/export/*.c
   data/*.c data/import/*.c data/picture/*.c data/store/*.c train/*.c api/*.c)
-set(libraries Threads::Threads tazza::zlib m)
+set(libraries Threads::Threads tazza::zlib tazza::jansson m)
 
 # A feature has the sources that call its libraries, or else the one that stands in for them.
 macro(tazza_feature option present absent needed)

@@ -11,13 +11,18 @@ TAZZA_BEGIN_C
 
 typedef struct tazza_model tazza_model;
 
-// Which layers of a Caffe net are wanted. Zeroed, it asks for the TEST phase.
+// Which form of a model is wanted. Zeroed, it asks for the TEST phase. Only Caffe's nets have
+// levels and stages.
 typedef struct tazza_selection {
     bool training;
     int level;
     const char *stages; // separated by commas; may be NULL
+    // Of inputs, as in "data=1x3x224x224,im_info=1x3", in the place of what the file says or leaves
+    // open. May be NULL.
+    const char *shapes;
 } tazza_selection;
 
+// The file is a Caffe prototxt, a Caffe2 predict net, an MXNet symbol or an ONNX model.
 // A model loads even if some of its layers cannot be built, and then runs up to any blob that does
 // not depend on them. `selection` may be NULL.
 TAZZA_API tazza_status tazza_model_load(tazza_model **model, tazza_context *context,
@@ -46,6 +51,7 @@ typedef struct tazza_input {
                         // scale
     // What makes a picture fit it: its channels and size, and a Data layer's crop, mean and scale.
     tazza_image_options image;
+    bool is_assumed; // the file leaves shapes open, and this is a usual one that fits
 } tazza_input;
 
 // Functions that end in _at list things: they give false for an index past the last.
@@ -88,7 +94,10 @@ TAZZA_API bool tazza_model_layer_at(const tazza_model *model, int index, tazza_l
 
 // A problem that is no one layer's, or NULL.
 TAZZA_API const char *tazza_model_problem(const tazza_model *model);
-// Fails with that and the problems of the layers, if there are any.
+// What has to be given before all of the layers can be built, such as an input's shape; or NULL.
+TAZZA_API const char *tazza_model_lacks(const tazza_model *model);
+
+// Fails with that, or the problems of the layers, if there are any.
 TAZZA_API tazza_status tazza_model_check(const tazza_model *model);
 
 typedef enum tazza_pass { TAZZA_FORWARD, TAZZA_BACKWARD, TAZZA_UPDATE } tazza_pass;

@@ -8,6 +8,10 @@ const char *tazza_model_problem(const tazza_model *model) {
     return model->net.problem;
 }
 
+const char *tazza_model_lacks(const tazza_model *model) {
+    return model->net.lacks;
+}
+
 tazza_status tazza_model_check(const tazza_model *model) {
     return tz_net_check(&model->net);
 }

@@ -1,66 +1,10 @@
-#include <stdlib.h>
+// A model's inputs, and running, testing and timing it.
 #include <string.h>
 
 #include "api/handles.h"
 #include "train/evaluate.h"
 #include "train/sinks.h"
 #include "train/timing.h"
-
-static tazza_status load(tazza_model *model, const char *path, const tazza_selection *selection) {
-    const tz_caffe_options options = tz_options_of(&model->arena, selection);
-    model->training = options.state.training;
-    TZ_TRY(tz_caffe_read_net(path, &options, &model->net));
-    TZ_EACH (i, model->net.notes)
-        tz_note(&model->context->notes, "%s", model->net.notes.items[i]);
-    model->given = TZ_NEW(&model->arena, tazza_tensor, model->net.inputs.count);
-    TZ_TRY(tz_arena_status(&model->arena));
-    return tz_context_machine(model->context, &model->machine);
-}
-
-tazza_status tazza_model_load(tazza_model **model, tazza_context *context, const char *path,
-                              const tazza_selection *selection) {
-    *model = calloc(1, sizeof **model);
-    if (!*model)
-        return TZ_OUT_OF_MEMORY();
-    (*model)->context = context;
-    const tazza_status status = load(*model, path, selection);
-    if (status != TAZZA_OK) {
-        tazza_model_free(*model);
-        *model = NULL;
-    }
-    return status;
-}
-
-void tazza_model_free(tazza_model *model) {
-    if (!model)
-        return;
-    tz_session_close(&model->session);
-    tz_workers_free(model->machine.workers);
-    tz_net_free(&model->net);
-    tz_arena_free(&model->request_arena);
-    tz_arena_free(&model->timing_arena);
-    tz_arena_free(&model->arena);
-    free(model);
-}
-
-void tazza_model_set_weight_options(tazza_model *model, const tazza_weight_options *options) {
-    model->weight_options = *options;
-}
-
-tazza_status tazza_model_load_weights(tazza_model *model, const char *path) {
-    tz_net *net = &model->net;
-    const int parameters = net->parameters.count;
-    const tazza_status status = tz_caffe_read_weights(
-        path, (tz_nets){&net, 1}, &model->weight_options, &model->context->notes);
-    if (net->parameters.count != parameters) { // what was compiled is then out of date
-        tz_session_close(&model->session);
-        model->has_run = false;
-    }
-    TZ_TRY(status);
-    model->has_weights = true;
-    model->has_run = false;
-    return TAZZA_OK;
-}
 
 // What a Data layer does to its records outside training.
 static void copy_transform(const tz_transform *t, const tazza_shape *record,
@@ -106,6 +50,7 @@ bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *inpu
         const tazza_shape *shape = &value->declared.shape;
         *input =
             (tazza_input){value->name, *shape, about->role == TZ_FROM_SOURCE, about->is_image_size};
+        input->is_assumed = model->net.has_assumed_shapes;
         if (shape->rank == 4)
             input->image = image_options_of(&model->net, about, shape->dims);
         return true;
@@ -113,95 +58,71 @@ bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *inpu
     return false;
 }
 
-tazza_status tazza_model_set_input(tazza_model *model, const char *name,
-                                   const tazza_tensor *tensor) {
-    TZ_TRY(tz_shape_check(&tensor->shape));
+tazza_status tz_model_find_input(const tazza_model *model, const char *name, int *index) {
     const tz_net *net = &model->net;
+    TZ_EACH (i, net->inputs) {
+        *index = i;
+        if (tz_input_is_named(&net->inputs.items[i]) &&
+            (!name || strcmp(name, net->graph.inputs.items[i]->name) == 0))
+            return TAZZA_OK;
+    }
     tz_speller speller = {.typed = name ? name : ""};
     tz_message names = {0};
-    TZ_EACH (i, net->inputs) {
-        const char *own = net->graph.inputs.items[i]->name;
-        if (!tz_input_is_named(&net->inputs.items[i]))
-            continue;
-        if (!name || strcmp(name, own) == 0) {
-            model->given[i] = *tensor;
-            return TAZZA_OK;
-        }
-        tz_speller_offer(&speller, own);
-        tz_message_add(&names, "%s'%s'", names.length ? ", " : "", own);
+    tazza_input input;
+    for (int i = 0; tazza_model_input_at(model, i, &input); i++) {
+        tz_speller_offer(&speller, input.name);
+        tz_message_add(&names, "%s'%s'", names.length ? ", " : "", input.name);
     }
-    TZ_TRY(tz_net_check(net));
+    // An input that takes its shape from the others may be one that has not been reached yet.
+    *index = -1;
+    if (name && net->lacks && tz_definition_reads(&model->definition, name) &&
+        tz_map_get(&net->blob_index, name) < 0)
+        return TAZZA_OK;
+    if (!net->lacks)
+        TZ_TRY(tz_net_check(net));
     return TZ_INVALID("%s has no input '%s' (it has %s)%s", net->path, speller.typed, names.text,
                       tz_speller_hint(&speller));
 }
 
-static tz_session_request *new_request(tazza_model *model) {
-    tz_session_close(&model->session);
-    tz_arena_free(&model->request_arena);
-    model->has_run = false;
-    model->request = (tz_session_request){.net = &model->net};
-    return &model->request;
+tazza_status tazza_model_set_input(tazza_model *model, const char *name,
+                                   const tazza_tensor *tensor) {
+    TZ_TRY(tz_shape_check(&tensor->shape));
+    int index = 0;
+    TZ_TRY(tz_model_find_input(model, name, &index));
+    name = name ? name : model->net.graph.inputs.items[index]->name;
+    tz_given *given = tz_given_for(model->wanted.given, name);
+    if (given)
+        given->tensor = *tensor;
+    else
+        TZ_PUSH(&model->arena, model->wanted.given,
+                (tz_given){tz_arena_format(&model->arena, "%s", name), *tensor});
+    return tz_arena_status(&model->arena);
 }
 
-// `status` is that of making the request.
-static tazza_status open_session(tazza_model *model, tazza_status status) {
-    status = status == TAZZA_OK ? tz_arena_status(&model->request_arena) : status;
-    status = status == TAZZA_OK ? tz_session_open(&model->session, &model->machine, &model->request)
-                                : status;
-    if (status != TAZZA_OK)
-        new_request(model)->net = NULL;
-    return status;
+static const tazza_tensor *given_at(const tazza_model *model, int index) {
+    const tz_given *given =
+        tz_input_is_named(&model->net.inputs.items[index])
+            ? tz_given_for(model->wanted.given, model->net.graph.inputs.items[index]->name)
+            : NULL;
+    return given && given->tensor.data ? &given->tensor : NULL;
 }
 
-tazza_status tazza_model_choose_outputs(tazza_model *model, const char *const *names, int count) {
-    tz_session_request *request = new_request(model);
-    request->with_loss = count == 0;
-    tazza_status status =
-        count == 0 ? tz_natural_outputs(&model->request_arena, &model->net, &request->blobs)
-                   : TAZZA_OK;
-    for (int i = 0; i < count && status == TAZZA_OK; i++) {
-        const tz_blob *blob = NULL;
-        status = tz_net_find_blob(&model->net, names[i], &blob);
-        TZ_PUSH(&model->request_arena, request->blobs, blob);
-    }
-    return open_session(model, status);
-}
-
-// The blobs that can be had and that only the user's own code reads, or nothing does. None if the
-// net has any other kind of problem.
-static tz_blobs blobs_before_own_code(tz_arena *arena, const tz_net *net, const tz_layer **first) {
-    tz_blobs blobs = {0};
-    bool *wanted = TZ_NEW(arena, bool, net->blobs.count);
-    for (int n = 0; wanted && n < net->layers.count; n++) {
-        const tz_layer *layer = &net->layers.items[n];
-        if (net->problem || (layer->problem && !layer->runs_elsewhere))
-            return blobs;
-        *first = *first || !layer->problem ? *first : layer;
-        for (int i = 0; !layer->built && i < layer->bottoms.count; i++)
-            if (tz_map_get(&net->blob_index, layer->bottoms.items[i]) >= 0)
-                wanted[tz_map_get(&net->blob_index, layer->bottoms.items[i])] = true;
-    }
-    for (int b = 0; wanted && *first && b < net->blobs.count; b++) {
-        const tz_blob *blob = &net->blobs.items[b];
-        if (blob->value && blob->value->producer && (wanted[b] || !blob->consumed))
-            TZ_PUSH(arena, blobs, blob);
-    }
-    return blobs;
-}
-
-tazza_status tazza_model_choose_results(tazza_model *model) {
+// Whether a definition's net was made for other inputs. One that has run is kept for other sizes
+// while it can take them, since its weights are packed.
+static bool is_outdated(const tazza_model *model) {
     const tz_net *net = &model->net;
-    tz_session_request *request = new_request(model);
-    const tz_layer *own_code = NULL;
-    request->blobs = blobs_before_own_code(&model->request_arena, net, &own_code);
-    if (own_code && request->blobs.count)
-        tz_note(&model->context->notes, "%s; these are the blobs before it", own_code->problem);
-    const tz_blob *last = net->blobs.count ? &net->blobs.items[net->blobs.count - 1] : NULL;
-    if (last && last->value && last->consumed && tz_blob_is_detections(last) &&
-        tz_net_check(net) == TAZZA_OK)
-        TZ_PUSH(&model->request_arena, request->blobs, last);
-    return request->blobs.count ? open_session(model, TAZZA_OK)
-                                : tazza_model_choose_outputs(model, NULL, 0);
+    bool outdated = net->lacks != NULL;
+    for (int i = 0; model->definition.format && i < net->inputs.count; i++) {
+        const tazza_tensor *given = given_at(model, i);
+        const tz_tensor *declared = &net->graph.inputs.items[i]->declared;
+        const float *pinned = net->inputs.items[i].pinned_to;
+        if (given && !tz_shape_equal(&given->shape, &declared->shape))
+            outdated |=
+                !model->has_fitted || net->is_pinned || given->shape.rank != declared->shape.rank;
+        else if (given && pinned)
+            outdated |= memcmp(pinned, given->data, (size_t)tz_bytes_of(declared)) != 0;
+    }
+    return outdated;
 }
 
 static tazza_status settle_weights(const tazza_model *model) {
@@ -228,21 +149,37 @@ static tazza_status settle_weights(const tazza_model *model) {
 }
 
 static tazza_status prepare(tazza_model *model) {
+    if (is_outdated(model))
+        TZ_TRY(tz_model_translate(model));
     if (!model->session.executor)
-        TZ_TRY(model->request.net ? open_session(model, TAZZA_OK)
-                                  : tazza_model_choose_outputs(model, NULL, 0));
+        TZ_TRY(tz_model_open_session(model));
     if (!model->has_run)
         TZ_TRY(settle_weights(model));
     model->has_run = false;
-    TZ_EACH (i, model->net.inputs)
-        if (model->given[i].data)
-            tz_session_give(&model->session, i, &model->given[i].shape, model->given[i].data);
+    TZ_EACH (i, model->net.inputs) {
+        const tazza_tensor *given = given_at(model, i);
+        if (given)
+            tz_session_give(&model->session, i, &given->shape, given->data);
+    }
     return TAZZA_OK;
 }
 
-tazza_status tazza_model_run(tazza_model *model) {
+static tazza_status run(tazza_model *model) {
     TZ_TRY(prepare(model));
-    TZ_TRY(tz_session_run(&model->session, NULL));
+    tazza_status status = tz_session_run(&model->session, NULL);
+    if (status == TAZZA_ERROR_INVALID && model->has_fitted && model->definition.format) {
+        model->has_fitted = false;
+        if (is_outdated(model)) {
+            TZ_TRY(prepare(model));
+            status = tz_session_run(&model->session, NULL);
+        }
+    }
+    model->has_fitted = status == TAZZA_OK;
+    return status;
+}
+
+tazza_status tazza_model_run(tazza_model *model) {
+    TZ_TRY(run(model));
     tz_sunk sunk = {0};
     tazza_status status = tz_sinks_gather(&sunk, &model->session);
     if (status == TAZZA_OK)
@@ -277,10 +214,10 @@ tazza_status tazza_model_time(tazza_model *model, int iterations, tazza_timing *
     if (iterations < 0)
         return TZ_INVALID("the number of iterations cannot be negative");
     TZ_TRY(tz_net_check(&model->net));
-    if (model->training && !model->net.loss)
+    if (model->wanted.training && !model->net.loss)
         tz_note(&model->context->notes,
                 "the net has no loss, so its outputs' sum stands in for one");
     tz_arena_free(&model->timing_arena);
-    return tz_time_net(&model->timing_arena, &model->machine, &model->net, model->training,
+    return tz_time_net(&model->timing_arena, &model->machine, &model->net, model->wanted.training,
                        iterations, timing);
 }

@@ -12,7 +12,8 @@ extern const cli_command cli_train, cli_test, cli_time, cli_run, cli_inspect, cl
 // clang-format off
 #define CLI_SELECTION_FLAGS                                                                        \
     {"level", "N", "the net's level, for layers with rules (0)"},                                  \
-    {"stage", "A,B", "the net's stages, likewise"}
+    {"stage", "A,B", "the net's stages, likewise"}, \
+    {"shape", "BLOB=1x3x224x224", "an input's shape, in the place of the model's; may be repeated"}
 #define CLI_RESHAPE_FLAG                                                                           \
     {"reshape_weights", NULL, "load blobs that have the right numbers in another shape"}
 // clang-format on
@@ -20,7 +21,10 @@ extern const cli_command cli_train, cli_test, cli_time, cli_run, cli_inspect, cl
 // From the flags that choose a device. Its notes go to the log.
 tazza_status cli_open_context(cli_arguments *arguments, tazza_context **context);
 
-// From --phase, --level and --stage. `selection` holds the default phase.
+// Says so if the model's shapes are only assumed.
+void cli_note_assumed_shapes(tz_arena *arena, const tazza_model *model);
+
+// From --phase, --level, --stage and --shape. `selection` holds the default phase.
 tazza_status cli_read_selection(cli_arguments *arguments, tazza_selection *selection);
 
 // The files of --weights, which may be listed with commas.

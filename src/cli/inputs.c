@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "cli/commands.h"
 #include "cli/log.h"
 
 // The sign may also be in the name of a file or a folder, such as "rate=0.1".
@@ -67,6 +68,7 @@ static tazza_status find_input(tazza_model *model, const char *blob, tazza_input
     for (int i = 0; tazza_model_input_at(model, i, input); i++)
         if (strcmp(input->name, blob) == 0)
             return TAZZA_OK;
+    *input = (tazza_input){0};
     return tazza_model_set_input(model, blob, &(tazza_tensor){0}); // for its error
 }
 
@@ -125,6 +127,11 @@ static tazza_status feed_blob(cli_inputs *inputs, const cli_binding *files, int 
     const char *blob = files[0].blob;
     tazza_input input = {0};
     TZ_TRY(find_input(inputs->model, blob, &input));
+    const bool wants_size = cli_is_picture_name(files[0].path) && !inputs->flags.has_size;
+    if (wants_size && tazza_model_lacks(inputs->model) && input.shape.rank == 0)
+        return TZ_INVALID("%s", tazza_model_lacks(inputs->model));
+    if (wants_size && !inputs->fed_a_picture)
+        cli_note_assumed_shapes(arena, inputs->model);
     cli_fed own = {fed->path, .options = cli_picture_options(&inputs->flags, input.image)};
     batch b = {0};
     for (int i = 0; i < count; i++)

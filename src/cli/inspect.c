@@ -66,6 +66,9 @@ static tazza_status inspect(cli_arguments *arguments, tazza_context *context, ta
            parameters, (double)parameters * sizeof(float) / (1 << 20),
            flops > 0 ? amount(arena, flops) : "no");
     fflush(stdout);
+    cli_note_assumed_shapes(arena, model);
+    if (tazza_model_lacks(model))
+        cli_note(tazza_model_lacks(model));
     return list_problems(model);
 }
 

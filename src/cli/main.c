@@ -12,7 +12,9 @@ static const cli_command *const commands[] = {&cli_train,     &cli_test,      &c
 
 // `group` is "" for all commands, or the first word of some.
 static void list_commands(FILE *stream, const char *group) {
-    fprintf(stream, "Tazza %s runs and trains Caffe models.\n\nUsage: tazza COMMAND [FLAGS]\n\n",
+    fprintf(stream,
+            "Tazza %s runs, trains and exports Caffe, Caffe2, MXNet and ONNX models.\n\nUsage: "
+            "tazza COMMAND [FLAGS]\n\n",
             tazza_version());
     for (int i = 0; i < TZ_COUNT(commands); i++)
         if (strncmp(commands[i]->name, group, strlen(group)) == 0)

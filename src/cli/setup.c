@@ -27,7 +27,20 @@ tazza_status cli_read_selection(cli_arguments *arguments, tazza_selection *selec
     TZ_TRY(cli_choice(arguments, "phase", phases, &phase));
     selection->training = phase;
     selection->stages = cli_text(arguments, "stage", NULL);
+    const tz_names shapes = cli_all(arguments, "shape");
+    TZ_EACH (i, shapes)
+        selection->shapes = tz_arena_format(&arguments->arena, "%s,%s", i ? selection->shapes : "",
+                                            shapes.items[i]);
     return cli_integer(arguments, "level", INT_MIN, &selection->level);
+}
+
+void cli_note_assumed_shapes(tz_arena *arena, const tazza_model *model) {
+    tazza_input input;
+    if (tazza_model_input_at(model, 0, &input) && input.is_assumed && !tazza_model_lacks(model))
+        cli_note(tz_arena_format(arena,
+                                 "the model leaves the shape of '%s' open, so it is taken to be "
+                                 "%s; --shape gives another",
+                                 input.name, cli_shape(arena, &input.shape)));
 }
 
 tz_names cli_weights(cli_arguments *arguments) {

@@ -53,6 +53,7 @@ static tazza_status time_model(cli_arguments *arguments, tazza_context *context,
     int iterations = 0;
     TZ_TRY(cli_integer(arguments, "iterations", 1, &iterations));
     cli_start_log();
+    cli_note_assumed_shapes(&arguments->arena, model);
     tazza_timing timing;
     TZ_TRY(tazza_model_time(model, iterations, &timing));
     double passes[TZ_COUNT(pass_names)] = {0}, total = 0;

@@ -49,6 +49,30 @@ tazza_status tz_net_add_parameter(tz_net *net, const char *name, const tazza_sha
     return tz_arena_status(&net->arena);
 }
 
+void tz_net_publish(tz_net *net, tz_blob blob) {
+    const int known = tz_map_get(&net->blob_index, blob.name);
+    if (known >= 0) {
+        net->blobs.items[known] = blob;
+        return;
+    }
+    TZ_PUSH(&net->arena, net->blobs, blob);
+    if (!net->arena.exhausted)
+        tz_map_put(&net->arena, &net->blob_index, blob.name, net->blobs.count - 1);
+}
+
+tz_net_input *tz_net_input_behind(const tz_net *net, const tz_value *value) {
+    TZ_EACH (i, net->inputs)
+        if (net->graph.inputs.items[i] == tz_viewed(value))
+            return &net->inputs.items[i];
+    return NULL;
+}
+
+void tz_net_limit_input(const tz_net *net, const tz_value *value, tz_range whole_numbers) {
+    tz_net_input *input = tz_net_input_behind(net, value);
+    if (input && (input->valid.end == 0 || whole_numbers.end < input->valid.end))
+        input->valid = whole_numbers;
+}
+
 tazza_status tz_net_check(const tz_net *net) {
     tz_message all = {0};
     tazza_status status = TAZZA_ERROR_UNSUPPORTED;
@@ -64,6 +88,8 @@ tazza_status tz_net_check(const tz_net *net) {
     if (count > MOST_PROBLEMS_LISTED)
         tz_message_add(&all, "\nand %d more, which 'tazza inspect' lists",
                        count - MOST_PROBLEMS_LISTED);
+    if (count == 0 && net->lacks)
+        return TZ_INVALID("%s", net->lacks);
     return count ? TZ_FAIL(status, "%s", all.text) : TAZZA_OK;
 }
 
@@ -80,7 +106,10 @@ tazza_status tz_net_find_blob(const tz_net *net, const char *name, const tz_blob
     if ((*blob)->value)
         return TAZZA_OK;
     const tz_layer *cause = &net->layers.items[(*blob)->blocked_by];
-    return TZ_FAIL(cause->status, "%s", cause->problem);
+    if (cause->problem)
+        return TZ_FAIL(cause->status, "%s", cause->problem);
+    return net->lacks ? TZ_INVALID("%s", net->lacks)
+                      : TZ_UNSUPPORTED("%s: the blob '%s' cannot be had", cause->place, name);
 }
 
 bool tz_blob_is_probability(const tz_blob *blob) {

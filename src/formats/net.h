@@ -9,6 +9,9 @@
 
 typedef enum { TZ_UNSET, TZ_FILLED, TZ_LOADED } tz_weight_state;
 
+// All tensors hold floats. This is what a model's file has them stand for.
+typedef enum { TZ_REAL, TZ_WHOLE, TZ_TRUTH } tz_number_kind;
+
 // A training net and its test nets share these.
 typedef struct tz_weight {
     tz_variable variable;
@@ -45,6 +48,7 @@ typedef struct tz_blob {
     float loss_weight;
     bool consumed;
     tz_padding padding;
+    tz_number_kind kind;
 } tz_blob;
 
 typedef struct tz_layer {
@@ -78,6 +82,10 @@ typedef struct tz_net_input {
     const tz_transform *transform; // that pictures get on their way in; may be NULL
     bool is_image_size; // it holds the height and width of the picture, and the scale that it was
                         // given
+    tz_number_kind kind;
+    bool lacks_shape; // and is declared as a scalar meanwhile
+    const float
+        *pinned_to; // the only numbers that it may hold, since shapes follow from them; or NULL
 } tz_net_input;
 
 // Blobs that are written to an HDF5 file, batch after batch.
@@ -98,9 +106,12 @@ static inline bool tz_input_is_field(const tz_net_input *input) {
 typedef struct tz_net {
     tz_arena arena;
     const char *name, *path;
-    const char *dialect; // of its format, if it is written in one; else NULL
-    const char *problem; // that blocks all of it; else NULL
-    tz_names notes;      // for its user
+    const char *dialect;     // of its format, if it is written in one; else NULL
+    const char *problem;     // that blocks all of it; else NULL
+    const char *lacks;       // what must be given before all of it can be built; else NULL
+    bool is_pinned;          // it is right only for the input shapes that it declares
+    bool has_assumed_shapes; // that neither its file nor its user gave
+    tz_names notes;          // for its user
     tz_graph graph;
     TZ_LIST(tz_layer) layers;
     TZ_LIST(tz_blob) blobs;
@@ -122,6 +133,15 @@ void tz_net_note(tz_net *net, const char *note);
 // For the layer that is added next. Its weight is `shared`, or a new one of zeros if that is NULL.
 tazza_status tz_net_add_parameter(tz_net *net, const char *name, const tazza_shape *shape,
                                   tz_weight *shared, tz_parameter **parameter);
+
+// Adds a blob, or replaces the one of its name.
+void tz_net_publish(tz_net *net, tz_blob blob);
+
+// The input that a value is a view of, or NULL.
+tz_net_input *tz_net_input_behind(const tz_net *net, const tz_value *value);
+
+// Notes what such an input may hold, for timing to make up.
+void tz_net_limit_input(const tz_net *net, const tz_value *value, tz_range whole_numbers);
 
 // Fails with every layer's problem, if any has one.
 tazza_status tz_net_check(const tz_net *net);

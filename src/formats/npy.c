@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/numbers.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 enum { MAGIC_SIZE = sizeof MAGIC - 1, HEADER_ALIGNMENT = 64 };
@@ -59,17 +60,13 @@ static float element(const header *h, const uint8_t *bytes) {
     uint64_t bits = 0;
     for (int i = 0; i < h->width; i++)
         bits = bits << 8 | bytes[h->big_endian ? i : h->width - 1 - i];
-    if (h->kind == 'i') {
-        const uint64_t sign = (uint64_t)1 << (8 * h->width - 1);
-        return (float)(int64_t)((bits ^ sign) - sign);
-    }
-    if (h->kind != 'f')
-        return (float)bits;
-    float single;
-    double twice;
-    memcpy(&single, &bits, sizeof single);
-    memcpy(&twice, &bits, sizeof twice);
-    return h->width == 2 ? tz_half_to_float((uint16_t)bits) : h->width == 4 ? single : (float)twice;
+    const tz_number_format format = {h->kind == 'f'   ? TZ_IEEE
+                                     : h->kind == 'i' ? TZ_SIGNED
+                                                      : TZ_UNSIGNED,
+                                     (size_t)h->width};
+    float number = 0;
+    tz_decode_numbers(format, &bits, 1, &number);
+    return number;
 }
 
 static int64_t column_major_place(const tazza_shape *shape, int64_t index) {

@@ -14,7 +14,7 @@ STANDARD_C = """errno float inttypes limits math setjmp stdalign stdarg stdatomi
     stdint stdio stdlib string""".split()
 LIBRARIES = {
     "cpu": ["arm_neon", "immintrin"],
-    "formats": ["hdf5"],
+    "formats": ["hdf5", "jansson"],
     "data": ["jerror", "jpeglib", "leveldb/c", "lmdb", "png", "zlib"],
     "cli": ["jansson"],
 }

@@ -1,5 +1,7 @@
 #include "formats/caffe/blob.h"
 
+#include "formats/numbers.h"
+
 #include <inttypes.h>
 
 tazza_shape tz_caffe_shape(tz_proto *blob_shape) {
@@ -85,7 +87,8 @@ void tz_caffe_blob_copy(const tz_caffe_blob *blob, float *target) {
     if (!blob->raw)
         copy_listed(blob->message, blob->width, target);
     else
-        tz_proto_unpack_floats((tz_bytes){blob->raw, count * blob->width}, blob->width, target);
+        tz_decode_numbers((tz_number_format){TZ_IEEE, blob->width}, blob->raw, (int64_t)count,
+                          target);
 }
 
 tazza_status tz_caffe_read_blob(tz_arena *arena, const char *path, tz_tensor *tensor) {

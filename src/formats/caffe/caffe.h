@@ -5,6 +5,7 @@
 #include <tazza/model.h>
 
 #include "formats/caffe/blob.h"
+#include "formats/given.h"
 #include "formats/recipe.h"
 
 // Which of a prototxt's layers are wanted.
@@ -20,6 +21,7 @@ typedef struct tz_caffe_options {
     tz_caffe_state state;
     tz_source_probe *probe;
     const tz_net *share_with; // layers of the same name use its weights; may be NULL
+    tz_givens given;          // shapes that take the place of those of Input layers
 } tz_caffe_options;
 
 // `net` starts zeroed, and is to be freed whether or not these succeed. A layer that cannot be

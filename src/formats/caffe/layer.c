@@ -34,9 +34,13 @@ tz_value *tz_layer_input(tz_caffe_layer *layer, int index, const tazza_shape *sh
     if (tz_layer_status(layer) != TAZZA_OK)
         return NULL;
     const bool is_key = input.role == TZ_RANDOM_KEY;
-    const tz_tensor declared = {.dtype = is_key ? TZ_I64 : TZ_F32, .shape = *shape};
+
     const char *name =
         tz_input_is_named(&input) ? layer->record->tops.items[index] : layer->record->name;
+    const tz_given *given =
+        input.role == TZ_FROM_USER ? tz_given_for(layer->options->given, name) : NULL;
+    const tz_tensor declared = {.dtype = is_key ? TZ_I64 : TZ_F32,
+                                .shape = given ? given->tensor.shape : *shape};
     tz_value *value = tz_graph_input(layer->graph, name, &declared);
     if (value)
         TZ_PUSH(&layer->net->arena, layer->net->inputs, input);
@@ -51,15 +55,9 @@ tz_value *tz_layer_random_key(tz_caffe_layer *layer) {
 }
 
 tz_net_input *tz_layer_input_behind(const tz_caffe_layer *layer, int bottom) {
-    const tz_value *value = tz_viewed(layer->bottoms[bottom]);
-    TZ_EACH (i, layer->net->inputs)
-        if (layer->graph->inputs.items[i] == value)
-            return &layer->net->inputs.items[i];
-    return NULL;
+    return tz_net_input_behind(layer->net, layer->bottoms[bottom]);
 }
 
 void tz_layer_limit_input(const tz_caffe_layer *layer, int bottom, tz_range whole_numbers) {
-    tz_net_input *input = tz_layer_input_behind(layer, bottom);
-    if (input && (input->valid.end == 0 || whole_numbers.end < input->valid.end))
-        input->valid = whole_numbers;
+    tz_net_limit_input(layer->net, layer->bottoms[bottom], whole_numbers);
 }

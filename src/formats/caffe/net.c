@@ -25,7 +25,7 @@ static void list_outputs(tz_net *net) {
         TZ_PUSH(&net->arena, net->outputs, tz_map_get(&net->blob_index, names.items[i]));
     const tz_blob detections = tz_caffe_region_detections(net);
     if (detections.value && tz_map_get(&net->blob_index, detections.name) < 0)
-        tz_caffe_publish(net, detections);
+        tz_net_publish(net, detections);
 }
 
 static tazza_status check_is_net(tz_proto *message) {

@@ -25,17 +25,6 @@ static tz_names keep_all(tz_net *net, tz_names names) {
     return kept;
 }
 
-void tz_caffe_publish(tz_net *net, tz_blob blob) {
-    const int known = tz_map_get(&net->blob_index, blob.name);
-    if (known >= 0) {
-        net->blobs.items[known] = blob;
-        return;
-    }
-    TZ_PUSH(&net->arena, net->blobs, blob);
-    if (!net->arena.exhausted)
-        tz_map_put(&net->arena, &net->blob_index, blob.name, net->blobs.count - 1);
-}
-
 #define FAIL(layer, status, ...)                                                                   \
     tz_proto_fail((layer)->message->file, (layer)->message->line, status, __VA_ARGS__)
 
@@ -274,10 +263,10 @@ static void conclude(tz_caffe_import *im, tz_caffe_layer *layer, int blocked_by,
             add_loss(layer, padded ? tz_layer_mask(layer, layer->tops[i], 0) : layer->tops[i],
                      weight);
         if (i < record->tops.count)
-            tz_caffe_publish(net,
-                             (tz_blob){record->tops.items[i], record->built ? layer->tops[i] : NULL,
-                                       net->layers.count, blocked_by, weight, false,
-                                       padded ? layer->padding : (tz_padding){0}});
+            tz_net_publish(net,
+                           (tz_blob){record->tops.items[i], record->built ? layer->tops[i] : NULL,
+                                     net->layers.count, blocked_by, weight, false,
+                                     padded ? layer->padding : (tz_padding){0}});
     }
     record->end_node = net->graph.nodes.count;
     if (record->parameters.count || tz_map_get(&net->layer_index, record->name) < 0)
@@ -359,7 +348,8 @@ tazza_status tz_caffe_import_inputs(tz_caffe_import *im, tz_proto *message) {
     tz_layer record = start_record(net, message, "input");
     record.type = "Input";
     record.tops = names;
-    tz_caffe_layer layer = {.net = net,
+    tz_caffe_layer layer = {.options = &im->options,
+                            .net = net,
                             .graph = &net->graph,
                             .record = &record,
                             .message = message,

@@ -19,7 +19,4 @@ tazza_status tz_caffe_import_layer(tz_caffe_import *im, tz_proto *message);
 tazza_status tz_caffe_import_inputs(tz_caffe_import *im, tz_proto *message);
 
 void tz_caffe_read_precision(tz_net *net, tz_proto *message, const char *prefix);
-// Adds a blob, or replaces the one of its name.
-void tz_caffe_publish(tz_net *net, tz_blob blob);
-
 #endif

@@ -9,7 +9,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "graph/tensor.h"
+#include "formats/numbers.h"
 
 static const char *text_of(const tz_proto_field *field) {
     return field->message ? "{ ... }" : (const char *)field->wire.bytes.data;
@@ -145,21 +145,6 @@ tz_names tz_proto_strings(tz_proto *message, const char *name, uint32_t number) 
     return all;
 }
 
-void tz_proto_unpack_floats(tz_bytes packed, size_t width, float *target) {
-    if (width == sizeof(float)) {
-        memcpy(target, packed.data, packed.size);
-        return;
-    }
-    for (size_t i = 0; i < packed.size / width; i++) {
-        union {
-            double twice;
-            uint16_t half;
-        } value;
-        memcpy(&value, packed.data + i * width, width);
-        target[i] = width == sizeof(double) ? (float)value.twice : tz_half_to_float(value.half);
-    }
-}
-
 int64_t tz_proto_copy_floats(tz_proto *message, const char *name, uint32_t number, size_t width,
                              float *target) {
     int64_t count = 0;
@@ -173,7 +158,8 @@ int64_t tz_proto_copy_floats(tz_proto *message, const char *name, uint32_t numbe
             reject(message, field, "a list of numbers");
         } else {
             if (target)
-                tz_proto_unpack_floats(field->wire.bytes, width, target + count);
+                tz_decode_numbers((tz_number_format){TZ_IEEE, width}, field->wire.bytes.data,
+                                  (int64_t)(field->wire.bytes.size / width), target + count);
             count += (int64_t)(field->wire.bytes.size / width);
         }
     }

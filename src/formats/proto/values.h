@@ -62,8 +62,6 @@ tz_integers tz_proto_integers(tz_proto *message, const char *name, uint32_t numb
 tz_names tz_proto_strings(tz_proto *message, const char *name, uint32_t number);
 tz_float_array tz_proto_floats(tz_proto *message, const char *name, uint32_t number);
 
-// Halves, floats or doubles, by their `width` in bytes.
-void tz_proto_unpack_floats(tz_bytes packed, size_t width, float *target);
 // Counts the numbers in a field of floats (`width` 4) or doubles (8), and stores them if `target`
 // is not NULL.
 int64_t tz_proto_copy_floats(tz_proto *message, const char *name, uint32_t number, size_t width,

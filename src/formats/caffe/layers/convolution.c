@@ -1,12 +1,10 @@
-// Convolution, Deconvolution and Im2col. The operators know two axes, so fewer get axes of size 1,
-// and further ones are unfolded into channels and then count as samples.
+// Convolution, Deconvolution and Im2col.
 #include <inttypes.h>
 
 #include "formats/caffe/layers/window.h"
+#include "formats/convolve.h"
 #include "ops/channel.h"
-#include "ops/conv.h"
 #include "ops/shape.h"
-#include "ops/transpose.h"
 #include "ops/unfold.h"
 
 typedef struct convolution {
@@ -46,66 +44,15 @@ static convolution read_settings(tz_caffe_layer *layer) {
     return c;
 }
 
-static void make_idle(tz_unfold_attributes *window, int axis) {
-    window->kernel[axis] = window->stride[axis] = window->dilation[axis] = 1;
-    window->pad[axis] = 0;
-}
-
-// The window along the last two axes.
-static tz_conv_attributes plane_of(const convolution *c) {
-    tz_unfold_attributes w = c->window;
-    for (int axis = c->axes; axis < 2; axis++)
-        make_idle(&w, axis);
-    const int first = (int)tz_max(c->axes - 2, 0);
-    tz_conv_attributes conv = {.groups = c->groups};
-    for (int axis = 0; axis < 2; axis++) {
-        conv.stride[axis] = w.stride[first + axis];
-        conv.dilation[axis] = w.dilation[first + axis];
-        conv.pad_before[axis] = conv.pad_after[axis] = w.pad[first + axis];
+static tz_window window_of(const convolution *c) {
+    tz_window window = {c->axes};
+    for (int axis = 0; axis < c->axes; axis++) {
+        window.kernel[axis] = c->window.kernel[axis];
+        window.stride[axis] = c->window.stride[axis];
+        window.dilation[axis] = c->window.dilation[axis];
+        window.before[axis] = window.after[axis] = c->window.pad[axis];
     }
-    return conv;
-}
-
-// The axes before `axis` become one, and after the work they are parted as `like` has them.
-static tz_value *join_samples(tz_graph *graph, tz_value *x, int axis) {
-    return tz_flattened(graph, x, 0, axis);
-}
-
-static tz_value *part_samples(tz_graph *graph, tz_value *y, int axis, tz_value *like) {
-    const tz_reshape_attributes parted = {0, 1, {.rank = axis}};
-    return axis == 1 ? y : TZ_APPLY(graph, &tz_op_reshape, &parted, y, like);
-}
-
-static tz_value *move_axis(tz_graph *graph, tz_value *x, int from, int to) {
-    int order[TAZZA_MAX_RANK];
-    for (int axis = 0; axis < TAZZA_MAX_RANK; axis++)
-        order[axis] =
-            axis == to ? from : axis + (axis >= from && axis < to) - (axis > to && axis <= from);
-    return TZ_APPLY(graph, &tz_op_transpose, order, x);
-}
-
-static tz_value *convolve(const convolution *c, tz_value *x, tz_value *weights) {
-    tz_graph *graph = c->layer->graph;
-    const tz_op *op = c->transposed ? &tz_op_conv_transpose : &tz_op_conv;
-    const tz_conv_attributes conv = plane_of(c);
-    if (c->axes == 2)
-        return TZ_APPLY(graph, op, &conv, x, weights);
-    if (c->axes < 2) {
-        const int added[] = {0, 2 - c->axes};
-        tz_value *y = TZ_APPLY(graph, op, &conv, TZ_APPLY(graph, &tz_op_unsqueeze, added, x),
-                               TZ_APPLY(graph, &tz_op_unsqueeze, added, weights));
-        return tz_flattened(graph, y, 1 + c->axes, 4);
-    }
-    tz_unfold_attributes leading = c->window;
-    make_idle(&leading, c->axes - 2);
-    make_idle(&leading, c->axes - 1);
-    const int channels = c->axes - 1; // their axis, once they come just before the last two
-    x = move_axis(graph, c->transposed ? x : TZ_APPLY(graph, &tz_op_unfold, &leading, x), 1,
-                  channels);
-    tz_value *y = TZ_APPLY(graph, op, &conv, join_samples(graph, x, channels),
-                           tz_flattened(graph, weights, 1, c->axes));
-    y = move_axis(graph, part_samples(graph, y, channels, x), channels, 1);
-    return c->transposed ? TZ_APPLY(graph, &tz_op_fold, &leading, y) : y;
+    return window;
 }
 
 static void take_padding(const convolution *c) {
@@ -145,14 +92,16 @@ static tazza_status add_convolution(const convolution *c) {
                     : NULL;
     take_padding(c);
     TZ_TRY(tz_layer_status(layer));
+    const tz_window window = window_of(c);
     layer->padded_tops = layer->top_count;
     for (int i = 0; i < layer->top_count && tz_layer_status(layer) == TAZZA_OK; i++) {
         tz_value *x = layer->bottoms[i];
         if (x->declared.shape.rank != c->axis + 1 + c->axes)
             return TZ_LAYER_INVALID(layer, "the bottoms must all have the same axes");
-        tz_value *y = convolve(c, join_samples(layer->graph, x, c->axis), weights);
+        tz_value *y = tz_convolved(layer->graph, &window, c->groups, c->transposed,
+                                   tz_flattened(layer->graph, x, 0, c->axis), weights);
         y = bias ? TZ_APPLY(layer->graph, &tz_op_channel_affine, &(int){1}, y, NULL, bias) : y;
-        layer->tops[i] = part_samples(layer->graph, y, c->axis, x);
+        layer->tops[i] = tz_samples_parted(layer->graph, y, c->axis, x);
     }
     return tz_layer_status(layer);
 }
@@ -181,6 +130,6 @@ tazza_status tz_import_im2col(tz_caffe_layer *layer) {
     TZ_TRY(tz_layer_keep_samples_apart(layer, c.axis));
     tz_graph *graph = layer->graph;
     tz_value *x = layer->bottoms[0];
-    tz_value *y = TZ_APPLY(graph, &tz_op_unfold, &c.window, join_samples(graph, x, c.axis));
-    return tz_layer_give(layer, part_samples(graph, y, c.axis, x));
+    tz_value *y = TZ_APPLY(graph, &tz_op_unfold, &c.window, tz_flattened(graph, x, 0, c.axis));
+    return tz_layer_give(layer, tz_samples_parted(graph, y, c.axis, x));
 }
