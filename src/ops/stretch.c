@@ -16,6 +16,12 @@ static int64_t bound_within(int64_t bound, int64_t size, int64_t lowest, int64_t
     return tz_min(tz_max(bound < 0 ? bound + size : bound, lowest), highest);
 }
 
+tz_range tz_stride_bounds(int64_t start, int64_t end, int64_t step, int64_t size) {
+    const int64_t back = step < 0;
+    return (tz_range){bound_within(start, size, 0, size - back),
+                      bound_within(end, size, -back, size - back)};
+}
+
 static walk walk_of(const tz_call *call, const tz_tensor *x) {
     const int64_t *bounds = call->inputs[1]->shape.dims;
     if (call->node->op == &tz_op_pad || call->node->op == &tz_op_pad_grad) {
@@ -24,11 +30,11 @@ static walk walk_of(const tz_call *call, const tz_tensor *x) {
         return (walk){pad->axis, -before, 1, x->shape.dims[pad->axis] + before + bounds[1], pad};
     }
     const tz_stride_attributes *stride = call->attributes;
-    const int64_t size = x->shape.dims[stride->axis], step = stride->step, back = step < 0;
-    const int64_t first = bound_within(bounds[0], size, 0, size - back);
-    const int64_t end = bound_within(bounds[1], size, -back, size - back);
-    const int64_t length = tz_max(back ? first - end : end - first, 0);
-    return (walk){stride->axis, first, step, tz_ceil_div(length, back ? -step : step)};
+    const int64_t step = stride->step, sign = step < 0 ? -1 : 1;
+    const tz_range places =
+        tz_stride_bounds(bounds[0], bounds[1], step, x->shape.dims[stride->axis]);
+    return (walk){stride->axis, places.begin, step,
+                  tz_ceil_div(tz_max(sign * (places.end - places.begin), 0), sign * step)};
 }
 
 static tazza_status infer(const tz_call *call) {

@@ -13,6 +13,9 @@ typedef struct tz_stride_attributes {
 extern const tz_op tz_op_stride;
 extern const tz_op tz_op_stride_grad; // (dy, those Sizes, shape of x) -> dx
 
+// The first place that such a slice takes, and the one at which it stops.
+tz_range tz_stride_bounds(int64_t start, int64_t end, int64_t step, int64_t size);
+
 typedef enum { TZ_PAD_CONSTANT, TZ_PAD_REFLECT, TZ_PAD_EDGE, TZ_PAD_WRAP } tz_pad_mode;
 
 typedef struct tz_pad_attributes {

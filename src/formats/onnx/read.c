@@ -86,7 +86,7 @@ static tazza_status read_node(tz_onnx_reader *r, tz_proto *message) {
     return message->file->status;
 }
 
-static tazza_status read_port(tz_onnx_reader *r, tz_proto *message, tz_port *port) {
+static tazza_status read_port(tz_onnx_reader *r, tz_proto *message, bool is_input, tz_port *port) {
     *port = (tz_port){text_of(r, message, "name", 1)};
     tz_proto *type = tz_proto_child(message, "type", 2),
              *tensor = tz_proto_child(type, "tensor_type", 1);
@@ -100,6 +100,11 @@ static tazza_status read_port(tz_onnx_reader *r, tz_proto *message, tz_port *por
         port->shape.dims[port->shape.rank++] =
             tz_max(tz_proto_int(tz_proto_open(shape, field), "dim_value", 1, 0, INT32_MIN), 0);
     }
+    // A list that can only be empty, such as of axes, need not be given.
+    if (port->shape.rank == 1 &&
+        tz_proto_int(tz_proto_child(shape, "dim", 1), "dim_value", 1, 1, INT32_MIN) == 0 &&
+        !tz_definition_find(r->definition, port->name) && is_input)
+        return tz_definition_store(r->definition, port->name, &port->shape, &(tz_stored *){NULL});
     if (type->fields.count && !tz_proto_one(type, "tensor_type", 1))
         return tz_proto_fail(message->file, 0, TAZZA_ERROR_UNSUPPORTED,
                              "'%s' is no tensor, and only tensors are supported", port->name);
@@ -125,11 +130,11 @@ static tazza_status read_graph(tz_onnx_reader *r, tz_proto *graph) {
     TZ_PROTO_EACH (field, graph, "node", 1)
         TZ_TRY(read_node(r, tz_proto_open(graph, field)));
     TZ_PROTO_EACH (field, graph, "input", 11) {
-        TZ_TRY(read_port(r, tz_proto_open(graph, field), &port));
+        TZ_TRY(read_port(r, tz_proto_open(graph, field), true, &port));
         TZ_PUSH(&d->arena, d->inputs, port);
     }
     TZ_PROTO_EACH (field, graph, "output", 12) {
-        TZ_TRY(read_port(r, tz_proto_open(graph, field), &port));
+        TZ_TRY(read_port(r, tz_proto_open(graph, field), false, &port));
         TZ_PUSH(&d->arena, d->outputs, port);
     }
     TZ_TRY(graph->file->status);

@@ -53,9 +53,15 @@ const tz_size *tz_size_do(tz_translation *t, tz_size_kind kind, const tz_size *a
 }
 
 const tz_size *tz_span(tz_translation *t, tz_value *value, int first, int end) {
+    tz_sizes sizes = tz_dimensions(t, value);
+    sizes.count = (int)tz_min(sizes.count, end);
+    return tz_product_of(t, &sizes, first);
+}
+
+const tz_size *tz_product_of(tz_translation *t, const tz_sizes *sizes, int first) {
     const tz_size *product = tz_size_of(t, 1);
-    for (int axis = first; axis < end; axis++)
-        product = tz_size_do(t, TZ_SIZE_PRODUCT, product, tz_dimension(t, value, axis));
+    for (int i = first; i < sizes->count; i++)
+        product = tz_size_do(t, TZ_SIZE_PRODUCT, product, sizes->items[i]);
     return product;
 }
 

@@ -277,6 +277,9 @@ static tazza_status list_outputs(tz_translation *t) {
             operand = tz_stored_operand(t, tz_definition_find(d, name));
         if (!operand || operand->open)
             return TZ_INVALID("%s: nothing makes the output '%s'", net->path, name);
+        if (!operand->blocked && tz_shape_count(&operand->shape) == 0)
+            return TZ_UNSUPPORTED("%s: the output '%s' has no elements, which is not supported",
+                                  net->path, name);
         if (!operand->blocked && (!operand->value || tz_map_get(&net->blob_index, name) < 0)) {
             tz_value_of(t, operand);
             TZ_TRY(tz_error_in(tz_graph_status(t->graph), name));

@@ -35,8 +35,9 @@ typedef struct tz_operand {
     tz_value *value;
     tz_stored *stored;
     const tz_sizes *sizes;
-    tz_padding rows;  // if their number depends on the data, and the shape has only its bound
-    const char *open; // the name, of a weight or a label that waits for its first reader's shape
+    tz_padding rows;     // if their number depends on the data, and the shape has only its bound
+    int64_t fewest_rows; // that there are then sure to be
+    const char *open;    // the name, of a weight or a label that waits for its first reader's shape
     bool blocked;
     int blocked_by; // a layer
 } tz_operand;
@@ -192,6 +193,7 @@ const tz_size *tz_size_near(tz_translation *t, double number); // held within TZ
 const tz_size *tz_dimension(tz_translation *t, tz_value *value, int axis);
 const tz_size *tz_size_do(tz_translation *t, tz_size_kind kind, const tz_size *a, const tz_size *b);
 const tz_size *tz_span(tz_translation *t, tz_value *value, int first, int end); // their product
+const tz_size *tz_product_of(tz_translation *t, const tz_sizes *sizes, int first);
 tz_sizes tz_dimensions(tz_translation *t, tz_value *value);
 void tz_sizes_add(tz_translation *t, tz_sizes *sizes, const tz_size *size);
 
