@@ -1,6 +1,7 @@
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(tazza_test_support STATIC ${support})
 target_include_directories(tazza_test_support PUBLIC .)
+target_compile_definitions(tazza_test_support PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(tazza_test_support PUBLIC tazza_internal tazza_static tazza::cmocka m)
 
 # One program for each file, named after its folder: cpu/test_kernels.c is the test cpu.kernels.

@@ -24,6 +24,7 @@ typedef struct tz_setting {
     tz_numbers numbers;
     tz_names texts;
     tz_stored *tensor;
+    uint32_t field; // of its message, for a format that writes settings back as they were
 } tz_setting;
 
 typedef struct tz_operation {
@@ -56,6 +57,7 @@ typedef struct tz_definition {
     tz_map stored_index;
     bool has_weights; // from a file
     tz_names notes;   // for its user
+    void *own;        // what else its format keeps, in the arena
 } tz_definition;
 
 struct tz_format {

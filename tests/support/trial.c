@@ -75,6 +75,12 @@ static double loss_with(sample *s, const trial *t, const tz_value *source, int64
     return loss;
 }
 
+static double slope_at(sample *s, const trial *t, const tz_value *source, int at, float nudge) {
+    const float above = data_of(s, source)[at] + nudge, below = above - 2 * nudge;
+    const double rise = loss_with(s, t, source, at, above) - loss_with(s, t, source, at, below);
+    return rise / ((double)above - below);
+}
+
 double gradient_error(sample *s) {
     enum { ELEMENTS_TRIED = 8 };
     static const float NUDGE = 0x1p-7F;
@@ -90,10 +96,10 @@ double gradient_error(sample *s) {
             largest = fmax(largest, fabsf(gradient[j]));
         for (int tried = 0; tried < ELEMENTS_TRIED; tried++) {
             const int at = roll(&s->dice, 0, count - 1);
-            const float above = data_of(s, source)[at] + NUDGE, below = above - 2 * NUDGE;
-            const double rise =
-                loss_with(s, &nudged, source, at, above) - loss_with(s, &nudged, source, at, below);
-            const double error = fabs(rise / ((double)above - below) - gradient[at]) / largest;
+            // Curvature spoils a long nudge and rounding a short one. A wrong rule misses both.
+            const double far = slope_at(s, &nudged, source, at, NUDGE) - gradient[at],
+                         near = slope_at(s, &nudged, source, at, NUDGE / 4) - gradient[at];
+            const double error = fmin(fabs(far), fabs(near)) / largest;
             worst = error <= worst ? worst : isnan(error) ? INFINITY : error;
         }
     }

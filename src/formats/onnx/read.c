@@ -8,7 +8,7 @@
 static bool recognises(tz_bytes contents) {
     tz_wire_field first;
     return tz_wire_take_field(&contents, &first) && first.number == 1 &&
-           first.type == TZ_WIRE_VARINT;
+           first.type == TZ_WIRE_VARINT && first.varint > 0;
 }
 
 static const char *text_of(tz_onnx_reader *r, tz_proto *message, const char *name,

@@ -10,7 +10,7 @@ typedef struct guesses {
 } guesses;
 
 static const int SIDES[] = {224, 299, 227, 112, 32, 28, 512, 416, 300,
-                            256, 128, 96,  64,  48, 16, 8,   1};
+                            256, 384, 128, 96,  64, 48, 16,  8,   1};
 
 static void offer(guesses *g, tazza_shape shape) {
     for (int i = 0; i < g->count; i++)
