@@ -1,5 +1,6 @@
 #include "compile/passes.h"
 #include "ops/shape.h"
+#include "ops/transpose.h"
 
 typedef struct layouts {
     tz_rewrite *rewrite;
@@ -37,9 +38,24 @@ static tz_layout choose(const tz_node *pattern, const tz_traits *traits) {
     return TZ_PLAIN;
 }
 
+// A transpose that only moves the channels may be the same memory in the other layout.
+static bool place_as_view(const layouts *l, const tz_node *node, tz_node pattern) {
+    const bool is_plain = pattern.inputs[0] && pattern.inputs[0]->declared.layout == TZ_PLAIN;
+    if (node->op != &tz_op_transpose || !tz_moves_channels(node, !is_plain))
+        return false;
+    pattern.op = &tz_op_transposed_view;
+    const tz_node *added = tz_graph_add(l->rewrite->to, &pattern);
+    if (added && is_plain)
+        added->outputs[0]->declared.layout = TZ_CHANNELS_LAST;
+    tz_rewrite_map(l->rewrite, node, added, 0);
+    return true;
+}
+
 static void place_node(const layouts *l, const tz_node *node) {
     const tz_traits traits = l->rewrite->device->traits(node);
     const tz_node pattern = tz_rewrite_pattern(l->rewrite, node);
+    if (place_as_view(l, node, pattern))
+        return;
     const tz_layout layout = choose(&pattern, &traits);
     for (int i = 0; i < node->input_count; i++)
         if (tz_reads(node, i))

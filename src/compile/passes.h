@@ -7,6 +7,10 @@
 // Keeps what the outputs need. The second also keeps writes whose operands are computed anyway.
 extern const tz_compiler_pass tz_pass_prune, tz_pass_prune_keeping_writes;
 
+// Joins transposes that follow each other. One that puts the channels last first moves down past
+// element-wise nodes, so a net that is written for that order loses all but the outermost.
+extern const tz_compiler_pass tz_pass_transposes;
+
 // Merges a per-channel scale and shift into the batch norm before it.
 extern const tz_compiler_pass tz_pass_simplify;
 

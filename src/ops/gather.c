@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "ops/common.h"
 
@@ -78,6 +79,38 @@ static tazza_status grad_reference(const tz_call *call) {
         sums[place_in_table(call, &call->outputs[0]->shape, i)] += tz_floats(call->inputs[0])[i];
     return tz_sums_finish(call);
 }
+
+static tazza_status scatter_infer(const tz_call *call) {
+    TZ_TRY(tz_check_same_shape(call->inputs[1], call->inputs[2]));
+    TZ_TRY(elements_infer(call));
+    return tz_infer_like_first(call);
+}
+
+static tazza_status scatter_reference(const tz_call *call) {
+    const tz_scattering how = ((const tz_scatter_attributes *)call->attributes)->how;
+    TZ_TRY(tz_check_indices(call));
+    float *table =
+        memcpy(call->outputs[0]->data, call->inputs[0]->data, (size_t)tz_bytes_of(call->inputs[0]));
+    for (int64_t i = 0, count = tz_count(call->inputs[1]); i < count; i++) {
+        float *old = &table[place_in_table(call, &call->inputs[0]->shape, i)];
+        const float update = tz_floats(call->inputs[2])[i];
+        const float results[] = {update, *old + update, *old * update, fmaxf(*old, update),
+                                 fminf(*old, update)};
+        *old = results[how];
+    }
+    return TAZZA_OK;
+}
+
+const tz_op tz_op_scatter_elements = {
+    .name = "ScatterElements",
+    .attributes_size = sizeof(tz_scatter_attributes),
+    .inputs = 3,
+    .outputs = 1,
+    .no_gradient = TZ_OPERAND(1),
+    .can_refuse = true,
+    .infer = scatter_infer,
+    .reference = scatter_reference,
+};
 
 static void gradient(const tz_backward *b) {
     const tz_op *op =

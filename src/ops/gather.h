@@ -18,6 +18,17 @@ extern const tz_op tz_op_gather_grad; // (dy, indices, shape of the table) -> dt
 // has their shape.
 extern const tz_op tz_op_gather_elements, tz_op_gather_elements_grad;
 
+typedef enum { TZ_REPLACE, TZ_ADD_TO, TZ_MULTIPLY, TZ_KEEP_LARGER, TZ_KEEP_SMALLER } tz_scattering;
+
+typedef struct tz_scatter_attributes {
+    tz_gather_attributes where;
+    tz_scattering how;
+} tz_scatter_attributes;
+
+// (table, indices as above, updates of their shape) -> the table after each update in turn. It has
+// no gradient rule.
+extern const tz_op tz_op_scatter_elements;
+
 // For a call of a forward operator.
 tazza_status tz_check_indices(const tz_call *call);
 

@@ -40,3 +40,22 @@ const tz_op tz_op_transpose = {
     .reference = reference,
     .gradient = gradient,
 };
+
+const tz_op tz_op_transposed_view = {
+    .name = "TransposedView",
+    .attributes_size = sizeof(int[TAZZA_MAX_RANK]),
+    .inputs = 1,
+    .outputs = 1,
+    .infer = infer,
+    .is_view = tz_always,
+};
+
+bool tz_moves_channels(const tz_node *transpose, bool to_the_end) {
+    const int *order = transpose->attributes, last = transpose->outputs[0]->declared.shape.rank - 1;
+    bool moves = last > 1;
+    for (int axis = 1; axis <= last; axis++)
+        moves &= order[axis] == (to_the_end ? (axis < last ? axis + 1 : 1)
+                                 : axis > 1 ? axis - 1
+                                            : last);
+    return moves;
+}

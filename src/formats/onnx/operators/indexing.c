@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "formats/onnx/operators/operators.h"
+#include "ops/gather.h"
 #include "ops/shape.h"
 
 static bool concat_sizes(tz_translation *t) {
@@ -193,6 +194,15 @@ void tz_onnx_gather(tz_translation *t) {
 void tz_onnx_gather_elements(tz_translation *t) {
     tz_value *x = tz_input(t, 0);
     tz_give(t, 0, tz_gather_elements(t, x, tz_onnx_axis(t, 0, tz_rank_of(x)), tz_input(t, 1)));
+}
+
+void tz_onnx_scatter_elements(tz_translation *t) {
+    static const char *const reductions[] = {"none", "add", "mul", "max", "min", NULL};
+    const tz_scatter_attributes scatter = {
+        {tz_onnx_axis(t, 0, tz_onnx_rank(t)), true},
+        (tz_scattering)tz_choice_setting(t, "reduction", reductions, TZ_REPLACE)};
+    tz_value *table = tz_input(t, 0), *indices = tz_input(t, 1);
+    tz_give(t, 0, TZ_DO(t, &tz_op_scatter_elements, &scatter, table, indices, tz_input(t, 2)));
 }
 
 // The axes that are indexed become one, and the batch's axes count as indexed by their own places.

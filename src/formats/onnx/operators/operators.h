@@ -80,10 +80,10 @@ tz_importer tz_onnx_arg_extreme, tz_onnx_batch_norm, tz_onnx_binary, tz_onnx_cas
     tz_onnx_grid_sample, tz_onnx_group_norm, tz_onnx_identity, tz_onnx_instance_norm,
     tz_onnx_layer_norm, tz_onnx_lp_norm, tz_onnx_lrn, tz_onnx_matmul, tz_onnx_max_unpool,
     tz_onnx_one_hot, tz_onnx_pad, tz_onnx_pool, tz_onnx_range, tz_onnx_recurrent, tz_onnx_reduce,
-    tz_onnx_reshape, tz_onnx_resize, tz_onnx_roi_align, tz_onnx_shape, tz_onnx_size, tz_onnx_slice,
-    tz_onnx_softmax, tz_onnx_space_to_depth, tz_onnx_split, tz_onnx_squeeze, tz_onnx_suppress,
-    tz_onnx_tile, tz_onnx_top, tz_onnx_transpose, tz_onnx_trilu, tz_onnx_unary, tz_onnx_unsqueeze,
-    tz_onnx_where;
+    tz_onnx_reshape, tz_onnx_resize, tz_onnx_roi_align, tz_onnx_roi_pool, tz_onnx_scatter_elements,
+    tz_onnx_shape, tz_onnx_size, tz_onnx_slice, tz_onnx_softmax, tz_onnx_space_to_depth,
+    tz_onnx_split, tz_onnx_squeeze, tz_onnx_suppress, tz_onnx_tile, tz_onnx_top, tz_onnx_transpose,
+    tz_onnx_trilu, tz_onnx_unary, tz_onnx_unsqueeze, tz_onnx_where;
 
 // A list that is a setting in older opsets, and an input in newer ones.
 static inline tz_sizes tz_onnx_list(tz_translation *t, const char *name, int index) {

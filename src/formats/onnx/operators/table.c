@@ -80,6 +80,7 @@ const tz_operator tz_onnx_operators[] = {
     {"MatMul", tz_onnx_matmul, {2, 2}},
     BINARY("Max", TZ_ONNX_MAX, INT_MAX),
     {"MaxPool", tz_onnx_pool, {1, 1}, WINDOW "ceil_mode storage_order", TZ_ONNX_MAX_POOL},
+    {"MaxRoiPool", tz_onnx_roi_pool, {2, 2}, "pooled_shape spatial_scale"},
     {"MaxUnpool", tz_onnx_max_unpool, {2, 3}, "kernel_shape pads strides"},
     BINARY("Mean", TZ_ONNX_MEAN, INT_MAX),
     BINARY("Min", TZ_ONNX_MIN, INT_MAX),
@@ -121,6 +122,8 @@ const tz_operator tz_onnx_operators[] = {
      "coordinate_transformation_mode mode output_height output_width sampling_ratio "
      "spatial_scale"},
     UNARY("Round", TZ_ONNX_ROUND, NULL),
+    {"Scatter", tz_onnx_scatter_elements, {3, 3}, "axis"},
+    {"ScatterElements", tz_onnx_scatter_elements, {3, 3}, "axis reduction"},
     UNARY("Selu", TZ_ONNX_SELU, "alpha gamma"),
     {"Shape", tz_onnx_shape, {1, 1}, "end start"},
     UNARY("Sigmoid", TZ_ONNX_SIGMOID, NULL),

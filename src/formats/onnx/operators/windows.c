@@ -163,6 +163,13 @@ void tz_onnx_grid_sample(tz_translation *t) {
     tz_give(t, 0, TZ_DO(t, &tz_op_grid_sample, &rule, x, tz_input(t, 1)));
 }
 
+void tz_onnx_roi_pool(tz_translation *t) {
+    tz_roi_attributes roi = {.scale = tz_float_setting(t, "spatial_scale", 1)};
+    tz_ints_setting(t, "pooled_shape", 2, 1, roi.bins);
+    tz_value *x = tz_input(t, 0);
+    tz_give(t, 0, TZ_DO(t, &tz_op_roi_pool, &roi, x, tz_input(t, 1)));
+}
+
 void tz_onnx_roi_align(tz_translation *t) {
     static const char *const modes[] = {"avg", "max", NULL}, *const placings[] = {
                                                                  "output_half_pixel", "half_pixel",
