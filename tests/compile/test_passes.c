@@ -23,6 +23,21 @@ static const char RESIDUAL_NET[] =
     "layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'p' bottom: 'label' top: 'loss'"
     "        include { phase: TRAIN } }";
 
+// Its sum is of 16 MB as declared, and a convolution reads it.
+static const char LARGE_NET[] =
+    "layer { name: 'x' type: 'Input' top: 'x' top: 'label'"
+    "        input_param { shape { dim: [2, 16, 512, 256] } shape { dim: 2 } } }"
+    "layer { name: 'conv' type: 'Convolution' bottom: 'x' top: 'y' convolution_param {"
+    "        num_output: 16 kernel_size: 1 bias_term: false weight_filler { type: 'msra' } } }"
+    "layer { name: 'norm' type: 'BatchNorm' bottom: 'y' top: 'y' }"
+    "layer { name: 'sum' type: 'Eltwise' bottom: 'y' bottom: 'x' top: 'z' }"
+    "layer { name: 'relu' type: 'ReLU' bottom: 'z' top: 'z' }"
+    "layer { name: 'score' type: 'Convolution' bottom: 'z' top: 'p' convolution_param {"
+    "        num_output: 3 kernel_size: 6 weight_filler { type: 'msra' } } }"
+    "layer { name: 'pool' type: 'Pooling' bottom: 'p' top: 'q'"
+    "        pooling_param { pool: AVE global_pooling: true } }"
+    "layer { name: 'loss' type: 'SoftmaxWithLoss' bottom: 'q' bottom: 'label' top: 'loss' }";
+
 enum { MOST_FLOATS = 5 * 16 * 40 * 40 };
 static float pixels[MOST_FLOATS], labels[2];
 
@@ -34,10 +49,10 @@ typedef struct fixture {
     tz_machine machine;
 } fixture;
 
-static void set_up(fixture *f, bool training) {
+static void set_up(fixture *f, const char *net, bool training) {
     *f = (fixture){0};
     tz_proto *message = NULL;
-    const tz_bytes text = {(const uint8_t *)RESIDUAL_NET, strlen(RESIDUAL_NET)};
+    const tz_bytes text = {(const uint8_t *)net, strlen(net)};
     OK(tz_proto_parse_text(&f->arena, "net", text, &message));
     OK(tz_caffe_import_net(message, &(tz_caffe_options){.state.training = training}, &f->net));
     OK(tz_net_check(&f->net));
@@ -78,7 +93,7 @@ static void open_inference(fixture *f, const tz_machine *machine, tz_session *se
 
 TEST(inference_folds_the_block_into_its_convolution) {
     fixture f;
-    set_up(&f, false);
+    set_up(&f, RESIDUAL_NET, false);
     tz_session session = {0};
     open_inference(&f, &f.machine, &session);
     tz_session_give(&session, 0, &(tazza_shape){4, {2, 16, 12, 12}}, pixels);
@@ -88,32 +103,57 @@ TEST(inference_folds_the_block_into_its_convolution) {
     tear_down(&f);
 }
 
-TEST(training_fuses_both_reductions_and_updates_early) {
-    fixture f;
-    set_up(&f, true);
+// One step. Its kernels are checked too, unless `steps` is NULL.
+static void train(fixture *f, const char *steps) {
     tz_learner learner = {0};
     tz_variable *histories = NULL;
-    OK(tz_parameter_states_new(&f.arena, &f.net, f.net.parameters.count, &histories));
-    OK(tz_learner_open(&learner, &f.machine, &f.net, &(tz_optimiser){.clip = -1, .batches = 1},
+    OK(tz_parameter_states_new(&f->arena, &f->net, f->net.parameters.count, &histories));
+    OK(tz_learner_open(&learner, &f->machine, &f->net, &(tz_optimiser){.clip = -1, .batches = 1},
                        histories));
     tz_session_give(&learner.session, 0, &(tazza_shape){4, {2, 16, 12, 12}}, pixels);
     tz_session_give(&learner.session, 1, &(tazza_shape){1, {2}}, labels);
     float loss = 0;
     OK(tz_learner_step(&learner, 0, (float[]){0.1F, 0, 0}, NULL, &loss));
-    expect_steps(&learner.session,
-                 "Relayout Conv+moments RunningMoments BatchNormTerms Pointwise+affine+add+relu "
-                 "AveragePool Softmax SoftmaxCrossEntropy CheckLoss Fill SoftmaxCrossEntropyGrad "
-                 "AveragePoolGrad+gate+sums Update BatchNormGradTerms Update "
-                 "ConvGradWeight+affine+add Update");
+    if (steps)
+        expect_steps(&learner.session, steps);
     tz_learner_close(&learner);
-    tz_parameter_states_free(f.net.parameters.count, histories);
+    tz_parameter_states_free(f->net.parameters.count, histories);
+}
+
+TEST(training_fuses_both_reductions_and_updates_early) {
+    fixture f;
+    set_up(&f, RESIDUAL_NET, true);
+    train(&f, "Relayout Conv+moments RunningMoments BatchNormTerms Pointwise+affine+add+relu "
+              "AveragePool Softmax SoftmaxCrossEntropy CheckLoss Fill SoftmaxCrossEntropyGrad "
+              "AveragePoolGrad+gate+sums Update BatchNormGradTerms Update "
+              "ConvGradWeight+affine+add Update");
     tear_down(&f);
+}
+
+TEST(a_large_sum_is_made_again_for_the_backward_pass) {
+    fixture fast, exact;
+    set_up(&fast, LARGE_NET, true);
+    set_up(&exact, LARGE_NET, true);
+    exact.machine.device = &tz_reference_device;
+    train(&fast, "Relayout Conv+moments RunningMoments BatchNormTerms "
+                 "Pointwise+affine+add+relu Conv+bias AveragePool Softmax SoftmaxCrossEntropy "
+                 "CheckLoss Fill SoftmaxCrossEntropyGrad AveragePoolGrad+sums Update "
+                 "Pointwise+affine+add+relu ConvGradWeight ConvGradInput+gate+sums Update "
+                 "BatchNormGradTerms ConvGradWeight+affine+add Update");
+    train(&exact, NULL);
+    TZ_EACH (i, fast.net.parameters) {
+        const tz_tensor *got = &fast.net.parameters.items[i]->weight->variable.tensor,
+                        *expected = &exact.net.parameters.items[i]->weight->variable.tensor;
+        assert_true(relative_error(got->data, expected->data, tz_count(got), 0) < 1e-5);
+    }
+    tear_down(&fast);
+    tear_down(&exact);
 }
 
 // More shapes than plans are kept, with returns to earlier ones and changes of the weights.
 TEST(plans_follow_new_shapes_and_new_weights) {
     fixture f;
-    set_up(&f, false);
+    set_up(&f, RESIDUAL_NET, false);
     tz_session fast = {0}, exact = {0};
     open_inference(&f, &f.machine, &fast);
     open_inference(&f, &(tz_machine){&tz_reference_device, f.machine.workers}, &exact);
@@ -148,6 +188,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inference_folds_the_block_into_its_convolution),
         cmocka_unit_test(training_fuses_both_reductions_and_updates_early),
+        cmocka_unit_test(a_large_sum_is_made_again_for_the_backward_pass),
         cmocka_unit_test(plans_follow_new_shapes_and_new_weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
