@@ -242,6 +242,8 @@ static tazza_status translate_operation(tz_translation *t, const tz_operation *o
     TZ_TRY(tz_arena_status(&t->arena));
     tz_layer layer = start_layer(t);
     t->layer = &layer;
+    t->training = t->request->training &&
+                  !(t->request->norms && tz_map_get(t->request->norms, layer.name) == 1);
     const tz_operand *blocker = find_inputs(t);
     check_operation(t);
     if (blocker && net->layers.items[blocker->blocked_by].built)

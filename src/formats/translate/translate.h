@@ -7,7 +7,8 @@
 
 typedef struct tz_translation_request {
     bool training;
-    tz_givens given; // whose data is read only if a shape depends on it
+    tz_givens given;     // whose data is read only if a shape depends on it
+    const tz_map *norms; // layers with a 1 here keep their statistics in training; may be NULL
 } tz_translation_request;
 
 // `net` starts zeroed, is to be freed whether or not this succeeds, and must not outlive the
