@@ -9,7 +9,7 @@ TAZZA_BEGIN_C
 typedef struct tazza_array tazza_array;
 
 // How a picture becomes a tensor of 1 x channels x height x width, each value being
-// (pixel - mean) scale for pixels from 0 to 255. Zeroed, it keeps the picture as it is.
+// (pixel - mean) scale / std for pixels from 0 to 255. Zeroed, it keeps the picture as it is.
 typedef struct tazza_image_options {
     int channels;      // 1, 3, or 0 for as many as the file has
     int height, width; // to resize to; a 0 follows the other in proportion, and two keep the size
@@ -24,6 +24,7 @@ typedef struct tazza_image_options {
     int short_side, long_side;
     int crop_height, crop_width; // from the centre, after resizing; or zeros
     int border;                  // how many times the outermost pixels are repeated, at the end
+    float std[3];                // in the order of the tensor's channels; 0 stands for 1
 } tazza_image_options;
 
 // Reads a .npy file of any real numeric type, a JPEG or PNG image, or a .binaryproto. `options` may
@@ -44,7 +45,8 @@ TAZZA_API bool tazza_array_placement(const tazza_array *array, tazza_placement *
 
 TAZZA_API tazza_status tazza_write_npy(const char *path, const tazza_tensor *tensor);
 TAZZA_API tazza_status tazza_write_binaryproto(const char *path, const tazza_tensor *tensor);
-// Writes one image of 1 or 3 channels as .png or .jpg, undoing the options' scale, mean and order.
+// Writes one image of 1 or 3 channels as .png or .jpg, undoing the options' std, scale, mean and
+// order.
 TAZZA_API tazza_status tazza_write_picture(const char *path, const tazza_tensor *tensor,
                                            const tazza_image_options *options);
 
@@ -62,7 +64,7 @@ typedef struct tazza_names tazza_names;
 
 // The names of classes: one on each line, or a label map of the SSD fork.
 TAZZA_API tazza_status tazza_names_read_labels(tazza_names **names, const char *path);
-// The paths of the pictures at any depth under a folder, or at the start of each line of a list.
+// The paths of the pictures at any depth under a folder, or on the lines of a list, also MXNet's.
 // Those that a list has are looked for from the working folder, and then from the list's own.
 TAZZA_API tazza_status tazza_names_list_pictures(tazza_names **names, tazza_context *context,
                                                  const char *path);

@@ -14,12 +14,18 @@ typedef struct tazza_progress {
     void *user;
 } tazza_progress;
 
-// A database that Caffe reads too. It must not exist, and appears only when it is complete.
+// The first two are folders. The others are files, and RecordIO gets an index and a list beside it.
+typedef enum tazza_store { TAZZA_LMDB, TAZZA_LEVELDB, TAZZA_MINIDB, TAZZA_RECORDIO } tazza_store;
+
+// A database that Caffe, Caffe2 or MXNet reads too. It must not exist, and appears only when it is
+// complete.
 typedef struct tazza_new_database {
     const char *path;
-    bool leveldb; // otherwise LMDB
+    tazza_store store;
     tazza_progress progress;
     int64_t *written; // gets the number of records; may be NULL
+    bool for_caffe2;  // LMDB and LevelDB hold TensorProtos, as a minidb does, and not Caffe's Datum
+    bool channels_first; // in the raw pixels of TensorProtos, which otherwise have them last
 } tazza_new_database;
 
 // From a pair of IDX files, as MNIST has them, gzipped or not.
@@ -40,7 +46,8 @@ typedef enum tazza_encoding {
 
 typedef struct tazza_picture_import {
     const char *root;
-    // Each line is a picture's path under `root`, a space or a tab, and its label or transcript.
+    // Each line is a picture's path under `root`, a space or a tab, and its label or transcript;
+    // or as in MXNet's lists, an index, labels and the path.
     // Without a list each folder in `root` is a class, and the database gets a file labels.txt.
     const char *list;
     const char *classes;  // a file of those folders' names, in the order of the labels; may be NULL
@@ -57,6 +64,8 @@ TAZZA_API tazza_status tazza_import_pictures(tazza_context *context,
                                              const tazza_new_database *database,
                                              const tazza_picture_import *import);
 
+// These two also take a list of pictures whose name ends in .txt or .lst, or class folders.
+
 // The mean of all records, as 1 x channels x height x width. If they do not have `one_size`, it is
 // the mean of each channel, with a height and a width of 1. `progress` may be NULL.
 TAZZA_API tazza_status tazza_database_mean(tazza_array **mean, tazza_context *context,
@@ -66,12 +75,15 @@ TAZZA_API tazza_status tazza_database_mean(tazza_array **mean, tazza_context *co
 #define TAZZA_COUNTED_LABELS 32768
 
 typedef struct tazza_database {
-    const char *kind;  // "LMDB" or "LevelDB"
-    tazza_shape shape; // of the first record
+    const char *kind, *format; // such as "LMDB" and "Caffe's Datum"
+    // Of the first record: how many tensors it has, the first of them, and its label.
+    int tensors;
+    tazza_shape shape, label_shape;
     int64_t records, bytes;
     int64_t encoded, of_floats, transcribed; // how many records are so
     int64_t other_sizes;                     // and how many say that they are not like the first
-    int least_label, greatest_label;
+    bool of_classes;                         // each record has one label, and it is a whole number
+    double least_label, greatest_label;
     int64_t label_counts[TAZZA_COUNTED_LABELS];
 } tazza_database;
 

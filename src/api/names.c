@@ -33,20 +33,13 @@ static tazza_status list_pictures(tazza_names *names, const tz_notes *notes, con
     tz_arena *arena = &names->arena;
     const bool is_folder = tz_path_probe(path, NULL) == TZ_PATH_FOLDER;
     tz_listing listing = {0};
-    tz_names others = {0};
-    TZ_TRY(is_folder ? tz_list_folder(arena, path, "", 0, &listing, &others)
+    TZ_TRY(is_folder ? tz_list_folder(arena, path, notes, &listing)
                      : tz_list_read(arena, path, TZ_THEN_ANYTHING, &listing));
-    tz_note_others(notes, others);
     TZ_EACH (i, listing) {
         const char *name = listing.items[i].name;
-        const char *found =
-            is_folder ? tz_path_under(arena, path, name) : tz_path_local(arena, name);
-        if (!is_folder && tz_path_probe(found, NULL) == TZ_PATH_MISSING) {
-            const char *beside =
-                tz_path_local(arena, tz_path_under(arena, tz_path_folder(arena, path), name));
-            found = tz_path_probe(beside, NULL) == TZ_PATH_FILE ? beside : found;
-        }
-        TZ_PUSH(arena, names->all, found);
+        const char *root = is_folder ? path : tz_list_root(arena, path, name);
+        const char *found = tz_path_under(arena, root, name);
+        TZ_PUSH(arena, names->all, is_folder ? found : tz_path_local(arena, found));
     }
     return listing.count ? TAZZA_OK : TZ_INVALID("there are no JPEG or PNG files under '%s'", path);
 }

@@ -70,8 +70,14 @@ static void print_labels(const tazza_database *about) {
         fewest = count ? tz_min(fewest, count) : fewest;
         most = tz_max(most, count);
     }
-    printf("%-10s%d to %d\n", "Labels", about->least_label, about->greatest_label);
-    if (about->least_label < 0 || about->greatest_label >= TAZZA_COUNTED_LABELS)
+    const int digits = about->of_classes ? 10 : 7;
+    printf("%-10s%.*g to %.*g", "Labels", digits, about->least_label, digits,
+           about->greatest_label);
+    if (tazza_shape_count(&about->label_shape) > 1)
+        printf(", %" PRId64 " in the first record", tazza_shape_count(&about->label_shape));
+    printf("\n");
+    if (!about->of_classes || about->least_label < 0 ||
+        about->greatest_label >= TAZZA_COUNTED_LABELS)
         return;
     if (used > MOST_LISTED)
         printf("%-10s%d, with %" PRId64 " to %" PRId64 " records each\n", "Classes", used, fewest,
@@ -91,8 +97,13 @@ static tazza_status run_info(cli_arguments *arguments) {
     TZ_TRY(tazza_database_describe(arguments->words.items[0], &progress, about));
     cli_progress_clear();
     printf("%-10s%s\n", "Kind", about->kind);
-    printf("%-10s%" PRId64 ", in %.1f MB\n", "Records", about->records,
-           (double)about->bytes / (1 << 20));
+    printf("%-10s%s\n", "Format", about->format);
+    printf("%-10s%" PRId64, "Records", about->records);
+    if (about->bytes)
+        printf(", in %.1f MB", (double)about->bytes / (1 << 20));
+    printf("\n");
+    if (about->tensors != 2)
+        printf("%-10s%d\n", "Tensors", about->tensors);
     printf("%-10s%s", "Size", cli_shape(&arguments->arena, &about->shape));
     if (about->other_sizes)
         printf(" for the first, and another for %" PRId64, about->other_sizes);
@@ -105,7 +116,7 @@ static tazza_status run_info(cli_arguments *arguments) {
             printf("%-10s%" PRId64 " as %s\n", "Stored", counts[i], forms[i]);
     if (about->transcribed)
         printf("%-10s%" PRId64 " have transcripts\n", "Labels", about->transcribed);
-    else
+    else if (about->tensors > 1)
         print_labels(about);
     return TAZZA_OK;
 }
@@ -114,7 +125,8 @@ const cli_command cli_data_info = {
     .name = "data info",
     .usage = "DATABASE",
     .summary = "Show what a database holds",
-    .details = "Goes through all records, and counts their sizes, forms and labels.\n",
+    .details = "Goes through all records, and counts their sizes, forms and labels. DATABASE "
+               "may\nalso be a list of pictures, or a folder of class folders.\n",
     .most_words = 1,
     .run = run_info,
 };

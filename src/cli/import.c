@@ -34,10 +34,13 @@ static tazza_status import_pictures(cli_arguments *arguments, tazza_context *con
 }
 
 static tazza_status refuse_picture_flags(cli_arguments *arguments, const char *also_allowed) {
+    static const char *const general[] = {"backend", "caffe2", "channel_first", "threads"};
     TZ_EACH (i, arguments->flags) {
         const char *name = arguments->flags.items[i].name;
-        if (!tz_same_ignoring_case(name, "backend") && !tz_same_ignoring_case(name, "threads") &&
-            !tz_same_ignoring_case(name, also_allowed))
+        bool allowed = tz_same_ignoring_case(name, also_allowed);
+        for (int j = 0; j < TZ_COUNT(general); j++)
+            allowed |= tz_same_ignoring_case(name, general[j]);
+        if (!allowed)
             return CLI_MISUSE(arguments, "--%s is for lists of pictures, and '%s' is not a folder",
                               name, arguments->words.items[0]);
     }
@@ -69,16 +72,22 @@ static tazza_status import(cli_arguments *arguments, tazza_context *context,
 }
 
 static tazza_status run(cli_arguments *arguments) {
-    static const char *const backends[] = {"lmdb", "leveldb", NULL};
+    static const char *const backends[] = {"lmdb", "leveldb", "minidb", "recordio", NULL};
     if (arguments->words.count < 2)
         return CLI_MISUSE(arguments,
                           "at least two paths are needed, of which the last is the new database");
-    int backend = 0;
+    const char *path = arguments->words.items[arguments->words.count - 1];
+    int backend = tz_ends_with(path, ".rec")      ? TAZZA_RECORDIO
+                  : tz_ends_with(path, ".minidb") ? TAZZA_MINIDB
+                                                  : TAZZA_LMDB;
     int64_t written = 0;
     TZ_TRY(cli_choice(arguments, "backend", backends, &backend));
-    const tazza_new_database database = {arguments->words.items[arguments->words.count - 1],
-                                         backend == 1, cli_follow_records(&(cli_progress){0}),
-                                         &written};
+    const tazza_new_database database = {path,
+                                         (tazza_store)backend,
+                                         cli_follow_records(&(cli_progress){0}),
+                                         &written,
+                                         cli_switch(arguments, "caffe2"),
+                                         cli_switch(arguments, "channel_first")};
     tazza_context *context = NULL;
     TZ_TRY(cli_open_context(arguments, &context));
     const tazza_status status = import(arguments, context, &database);
@@ -90,7 +99,10 @@ static tazza_status run(cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"backend", "NAME", "lmdb or leveldb (lmdb)"},
+    {"backend", "NAME",
+     "lmdb, leveldb, minidb or recordio (by the ending .minidb or .rec, or lmdb)"},
+    {"caffe2", NULL, "store Caffe2's TensorProtos in LMDB or LevelDB, not Caffe's Datum"},
+    {"channel_first", NULL, "and in those, store pixels as channels x height x width"},
     {"gray", NULL, "store one channel, not blue, green and red"},
     {"resize_height", "N", "resize each picture; alone, it keeps the proportions"},
     {"resize_width", "N", "likewise"},
@@ -114,10 +126,11 @@ const cli_command cli_data_import = {
         "       tazza data import FOLDER DATABASE             a folder inside it for each class\n"
         "       tazza data import BATCH.bin... DATABASE       CIFAR-10 or CIFAR-100\n"
         "       tazza data import IMAGES LABELS DATABASE      IDX files, as MNIST has them",
-    .summary = "Make an LMDB or LevelDB database",
+    .summary = "Make an LMDB, LevelDB, minidb or RecordIO database",
     .details =
-        "DATABASE is a folder that must not exist yet, and it appears only when it is complete.\n"
-        "One that is made from class folders holds their names in labels.txt.\n",
+        "DATABASE must not exist yet, and it appears only when it is complete. One that is made\n"
+        "from class folders has their names in labels.txt. LIST may be one of MXNet's, with an\n"
+        "index, labels and a path on each line. x.rec gets x.idx and x.lst beside it.\n",
     .flags = flags,
     .most_words = 1 << 16,
     .run = run,

@@ -34,6 +34,17 @@ static tazza_status read_geometry(cli_arguments *arguments, cli_picture_flags *f
     return cli_integer(arguments, "border", 0, &o->border);
 }
 
+static tazza_status read_colour(cli_arguments *arguments, const char *name, float colour[3],
+                                int *count) {
+    const tz_names numbers = tz_split(&arguments->arena, cli_text(arguments, name, ""), ',');
+    *count = numbers.count;
+    if (numbers.count == 2 || numbers.count > 3)
+        return CLI_MISUSE(arguments, "--%s takes one number, or three with commas between", name);
+    for (int c = 0; c < 3 && numbers.count; c++)
+        TZ_TRY(cli_number(arguments, name, numbers.items[c % numbers.count], &colour[c]));
+    return TAZZA_OK;
+}
+
 static tazza_status read_mean(cli_arguments *arguments, cli_picture_flags *flags) {
     const char *text = cli_text(arguments, "mean", "");
     if (tz_ends_with(text, ".binaryproto") || tz_ends_with(text, ".npy")) {
@@ -41,13 +52,23 @@ static tazza_status read_mean(cli_arguments *arguments, cli_picture_flags *flags
         flags->given.mean_image = tazza_array_tensor(flags->mean_file);
         return TAZZA_OK;
     }
-    const tz_names means = tz_split(&arguments->arena, text, ',');
-    flags->means = means.count;
-    if (means.count == 2 || means.count > 3 || tz_path_probe(text, NULL) == TZ_PATH_FILE)
+    if (tz_path_probe(text, NULL) == TZ_PATH_FILE)
         return CLI_MISUSE(arguments, "--mean takes one number, or three with commas between, or a "
                                      "file whose name ends in .binaryproto or .npy");
-    for (int c = 0; c < 3 && means.count; c++)
-        TZ_TRY(cli_number(arguments, "mean", means.items[c % means.count], &flags->given.mean[c]));
+    return read_colour(arguments, "mean", flags->given.mean, &flags->means);
+}
+
+static tazza_status read_std(cli_arguments *arguments, cli_picture_flags *flags) {
+    const float *mean = flags->given.mean, *std = flags->given.std;
+    TZ_TRY(read_colour(arguments, "std", flags->given.std, &flags->stds));
+    if (flags->stds && !(std[0] > 0 && std[1] > 0 && std[2] > 0))
+        return CLI_MISUSE(arguments, "--std must be above 0");
+    if (flags->stds && std[0] < 1 && mean[0] > 0 && mean[0] < 1)
+        return CLI_MISUSE(arguments,
+                          "--mean and --std look meant for pixels of 0 to 1, but pixels go to 255; "
+                          "give --mean %g,%g,%g --std %g,%g,%g and no --scale",
+                          255.0 * mean[0], 255.0 * mean[1], 255.0 * mean[2], 255.0 * std[0],
+                          255.0 * std[1], 255.0 * std[2]);
     return TAZZA_OK;
 }
 
@@ -56,18 +77,21 @@ tazza_status cli_read_picture_flags(cli_arguments *arguments, cli_picture_flags 
     for (int i = TZ_COUNT(all) - 1; i >= 0; i--)
         flags->first = cli_text(arguments, all[i].name, NULL) ? all[i].name : flags->first;
     const char *scale = cli_text(arguments, "scale", NULL);
+    flags->has_order = cli_text(arguments, "rgb", NULL) != NULL;
     flags->given.rgb = cli_switch(arguments, "rgb");
     if (scale)
         TZ_TRY(cli_number(arguments, "scale", scale, &flags->given.scale));
     if (scale && flags->given.scale == 0)
         return CLI_MISUSE(arguments, "--scale cannot be 0");
     TZ_TRY(read_geometry(arguments, flags));
-    return read_mean(arguments, flags);
+    TZ_TRY(read_mean(arguments, flags));
+    return read_std(arguments, flags);
 }
 
 tazza_image_options cli_picture_options(const cli_picture_flags *flags, tazza_image_options own) {
     tazza_image_options options = flags->given;
     options.channels = own.channels;
+    options.rgb = flags->has_order ? options.rgb : own.rgb;
     options.scale = options.scale != 0 ? options.scale : own.scale;
     if (!flags->has_size) {
         options.height = own.height;
@@ -83,5 +107,7 @@ tazza_image_options cli_picture_options(const cli_picture_flags *flags, tazza_im
         memcpy(options.mean, own.mean, sizeof options.mean);
         options.mean_image = own.mean_image;
     }
+    if (!flags->stds)
+        memcpy(options.std, own.std, sizeof options.std);
     return options;
 }

@@ -12,15 +12,16 @@
     {"border", "N", "or repeat the outermost pixels so many times"},                               \
     {"mean", "B,G,R|FILE", "subtract this from pixels of 0 to 255; or one number, .binaryproto or .npy (0)"}, \
     {"scale", "X", "then multiply by this, which may be a fraction such as 1/255 (1)"},            \
-    {"rgb", NULL, "put red first, also in --mean; Caffe's models mostly want blue first"}
+    {"std", "B,G,R", "and divide by this, or by one number (1)"},                                  \
+    {"rgb", NULL, "put red first, also in --mean and --std; Caffe's models mostly want blue first"}
 // clang-format on
 
 // Starts zeroed. `mean_file` is to be freed.
 typedef struct cli_picture_flags {
     tazza_image_options given;
     tazza_array *mean_file;
-    int means;
-    bool has_size;
+    int means, stds; // how many numbers are given
+    bool has_size, has_order;
     const char *first; // the name of one that is given, or NULL
 } cli_picture_flags;
 

@@ -1,11 +1,18 @@
 #include "data/entry.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 tazza_status tz_entry_blame(tazza_status status, const tz_entry *entry, const tz_source *source) {
     enum { LONGEST_SHOWN = 100 };
-    if (status == TAZZA_OK || entry->listed)
-        return tz_list_blame(status, source->path, entry->listed ? entry->listed->line : 0);
+    if (status == TAZZA_OK)
+        return status;
+    if (entry->listed && source->kind == TZ_PICTURE_LIST)
+        return tz_list_blame(status, source->path, entry->listed->line);
+    if (entry->listed)
+        return TZ_FAIL(status, "'%s' in '%s': %s", entry->listed->name, source->path,
+                       tz_error_message());
     const tz_bytes key = entry->record.key;
     tz_message place = {0};
     tz_message_add(&place, "record '");
@@ -15,48 +22,50 @@ tazza_status tz_entry_blame(tazza_status status, const tz_entry *entry, const tz
         else
             tz_message_add(&place, "\\x%02X", key.data[i]);
     }
-    tz_message_add(&place, "' of '%s'", source->path);
+    tz_message_add(&place, "'");
+    if (entry->record.offset >= 0)
+        tz_message_add(&place, " at byte %" PRId64, entry->record.offset);
+    tz_message_add(&place, " of '%s'", source->path);
     return tz_error_in(status, place.text);
 }
 
-static tazza_status load_file(tz_entry *e, const tz_source *source) {
-    const tz_transform *t = &source->transform;
-    tz_image image;
-    TZ_TRY(tz_image_read(&e->arena, tz_list_locate(&e->arena, source->root, e->listed->name),
-                         t->channels, &image));
-    TZ_TRY(tz_image_fit(&e->arena, t->size[0], t->size[1], &image));
-    e->sample = tz_sample_of_image(&image);
-    e->label = e->listed->label;
-    e->encoded = true;
-    return TAZZA_OK;
+tazza_status tz_entry_parse(tz_entry *e, const tz_source *source, tz_arena *lasting) {
+    if (!e->listed)
+        return tz_entry_blame(tz_example_parse(lasting, &e->record, &e->example), e, source);
+    e->example = (tz_example){"picture files", true, true};
+    return tz_example_label(lasting, e->listed->labels, e->listed->label_count, &e->example);
 }
 
-static tazza_status load_record(tz_entry *e, const tz_source *source, tz_arena *lasting) {
-    tz_datum datum;
-    TZ_TRY(tz_datum_parse(lasting, e->record.value, &datum));
-    e->label = datum.label;
-    e->transcript = datum.transcript;
-    e->encoded = datum.encoded;
-    if (!datum.encoded) {
-        const tazza_shape shape = {3, {datum.channels, datum.height, datum.width}};
-        e->sample =
-            tz_sample_of_planes(&shape, datum.floats ? NULL : datum.bytes.data, datum.floats);
-        return TAZZA_OK;
-    }
-    // A grey picture among coloured ones gets three channels. OpenCV turns a picture upright only
-    // when it is told how many to give.
+// A grey picture among coloured ones gets three channels. OpenCV turns a record's picture upright
+// only when it is told how many to give.
+static tazza_status decode(tz_entry *e, const tz_source *source, tz_image *image) {
     const int forced = source->transform.channels;
-    tz_image image;
-    TZ_TRY(tz_image_decode(&e->arena, datum.bytes,
-                           forced || source->record.dims[0] != 3 ? forced : 3, &image));
-    if (forced)
-        TZ_TRY(tz_image_turn_upright(&e->arena, datum.bytes, &image));
-    e->sample = tz_sample_of_image(&image);
-    return TAZZA_OK;
+    const int channels = forced || source->record.dims[0] != 3 ? forced : 3;
+    if (e->listed) {
+        const char *name = e->listed->name;
+        const char *path = source->kind == TZ_CLASS_FOLDERS
+                               ? tz_path_under(&e->arena, source->path, name)
+                               : tz_list_locate(&e->arena, source->root, name);
+        return tz_image_read(&e->arena, path, channels, image);
+    }
+    TZ_TRY(tz_image_decode(&e->arena, e->example.file, channels, image));
+    return forced ? tz_image_turn_upright(&e->arena, e->example.file, image) : TAZZA_OK;
+}
+
+static tazza_status shape(tz_entry *e, const tz_source *source) {
+    const tz_transform *t = &source->transform;
+    tz_sample *sample = &e->example.sample;
+    if (e->example.is_encoded) {
+        tz_image image;
+        TZ_TRY(decode(e, source, &image));
+        *sample = tz_sample_of_image(&image);
+    } else if (t->converts_raw) {
+        TZ_TRY(tz_sample_convert(&e->arena, t->channels, sample));
+    }
+    return tz_sample_fit(&e->arena, t, 0, sample);
 }
 
 tazza_status tz_entry_load(tz_entry *entry, const tz_source *source, tz_arena *lasting) {
-    return tz_entry_blame(entry->listed ? load_file(entry, source)
-                                        : load_record(entry, source, lasting),
-                          entry, source);
+    TZ_TRY(tz_entry_parse(entry, source, lasting));
+    return entry->example.is_image ? tz_entry_blame(shape(entry, source), entry, source) : TAZZA_OK;
 }

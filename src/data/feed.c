@@ -26,6 +26,7 @@ struct tz_feed {
 static const tz_batcher *batcher_of(const tz_source *source) {
     static const tz_batcher *const batchers[] = {[TZ_RECORDS] = &tz_record_batcher,
                                                  [TZ_PICTURE_LIST] = &tz_record_batcher,
+                                                 [TZ_CLASS_FOLDERS] = &tz_record_batcher,
                                                  [TZ_HDF5] = &tz_hdf5_batcher,
                                                  [TZ_MADE_UP] = &tz_made_up_batcher};
     return batchers[source->kind];

@@ -1,12 +1,14 @@
 #include "data/list.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/folder.h"
+#include "base/system.h"
+#include "base/text.h"
 #include "data/picture/image.h"
 
-enum { LARGEST_LABEL = 1 << 24, DEEPEST_FOLDER = 32 }; // a float holds that label exactly
+enum { LARGEST_LABEL = 1 << 24 }; // which a float holds exactly
 
 // The name ends at the first space or tab that follows a picture's ending, or failing that at the
 // first tab, or the first space.
@@ -31,7 +33,7 @@ static size_t name_before_label(const char *line) {
     return end;
 }
 
-static tazza_status parse_label(const char *line, tz_listed *item) {
+static tazza_status parse_label(tz_arena *arena, const char *line, tz_listed *item) {
     char *end = NULL;
     const long label = strtol(item->rest, &end, 10);
     if (end != item->rest && *end == '.')
@@ -40,26 +42,74 @@ static tazza_status parse_label(const char *line, tz_listed *item) {
         return TZ_INVALID("'%s' is not a path, a space and a whole number for a label", line);
     if (label < -LARGEST_LABEL || label > LARGEST_LABEL)
         return TZ_INVALID("the label %s is past the limit of %d", item->rest, LARGEST_LABEL);
-    item->label = (int)label;
+    item->label_count = 1;
+    item->labels = tz_arena_copy(arena, &(float){(float)label}, sizeof(float));
     return TAZZA_OK;
+}
+
+// An index, labels and a name, with tabs between. Where an editor has made those spaces, the name
+// starts at the first word that is no number.
+static bool parse_indexed(tz_arena *arena, const char *line, tz_listed *item) {
+    const char *tab = strrchr(line, '\t');
+    char *at = NULL;
+    TZ_LIST(float) labels = {0};
+    const int64_t index = strtoll(line, &at, 10);
+    if (at == line || !strchr(" \t", *at) || index < 0)
+        return false;
+    for (char *end = NULL; !tab || at < tab || labels.count == 0; at = end) {
+        const double label = tz_parse_double(at, &end);
+        if (end == at || !*end || !strchr(" \t", *end) || !isfinite((float)label))
+            break;
+        TZ_PUSH(arena, labels, (float)label);
+        end += strspn(end, " \t");
+    }
+    *item = (tz_listed){at, "", item->line, labels.count, labels.items, index};
+    return labels.count > 0 && !strchr(at, '\t');
+}
+
+// "1 2 3.png 4" is a name and a label.
+static bool is_indexed(tz_arena *arena, const char *path, const char *line) {
+    tz_listed item = {0};
+    return parse_indexed(arena, line, &item) &&
+           (tz_ends_with(path, ".lst") || strchr(line, '\t')) &&
+           (tz_format_of_name(item.name) != TZ_NOT_A_PICTURE ||
+            (!strchr(item.name, ' ') && strchr(item.name, '.')));
+}
+
+static tazza_status parse_line(tz_arena *arena, const char *text, tz_line_ending ending,
+                               tz_listed *item) {
+    const size_t length =
+        ending == TZ_THEN_A_LABEL ? name_before_label(text) : name_before_anything(text);
+    item->name = tz_arena_text(arena, text, length);
+    item->rest = text + length + strspn(text + length, " \t");
+    return ending == TZ_THEN_A_LABEL ? parse_label(arena, text, item) : TAZZA_OK;
 }
 
 tazza_status tz_list_read(tz_arena *arena, const char *path, tz_line_ending ending,
                           tz_listing *listing) {
     tz_lines lines;
     TZ_TRY(tz_file_read_lines(arena, path, &lines));
+    const bool indexed = lines.count && is_indexed(arena, path, lines.items[0].text);
     TZ_EACH (i, lines) {
         const char *text = lines.items[i].text;
-        const size_t length =
-            ending == TZ_THEN_A_LABEL ? name_before_label(text) : name_before_anything(text);
-        tz_listed item = {tz_arena_text(arena, text, length),
-                          text + length + strspn(text + length, " \t"), lines.items[i].number};
-        if (ending == TZ_THEN_A_LABEL)
-            TZ_TRY(tz_list_blame(parse_label(text, &item), path, item.line));
+        tz_listed item = {.line = lines.items[i].number, .index = -1};
+        if (!indexed)
+            TZ_TRY(tz_list_blame(parse_line(arena, text, ending, &item), path, item.line));
+        else if (!parse_indexed(arena, text, &item))
+            return TZ_INVALID("%s:%d: '%s' is not an index, labels and a path, with tabs between",
+                              path, item.line, text);
         TZ_PUSH(arena, *listing, item);
     }
     TZ_TRY(tz_arena_status(arena));
     return listing->count ? TAZZA_OK : TZ_INVALID("'%s' lists no pictures", path);
+}
+
+const char *tz_list_root(tz_arena *arena, const char *path, const char *name) {
+    const char *own = tz_path_folder(arena, path);
+    const bool beside =
+        tz_path_probe(tz_path_local(arena, name), NULL) == TZ_PATH_MISSING &&
+        tz_path_probe(tz_path_local(arena, tz_path_under(arena, own, name)), NULL) == TZ_PATH_FILE;
+    return beside ? own : "";
 }
 
 const char *tz_list_locate(tz_arena *arena, const char *root, const char *name) {
@@ -73,37 +123,4 @@ tazza_status tz_list_blame(tazza_status status, const char *path, int line) {
     return status == TAZZA_OK || !path
                ? status
                : TZ_FAIL(status, "%s:%d: %s", path, line, tz_error_message());
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): bounded by DEEPEST_FOLDER
-static tazza_status walk(tz_arena *arena, const char *root, tz_listed folder, int depth,
-                         tz_listing *listing, tz_names *others) {
-    const char *path = tz_path_under(arena, root, folder.name);
-    if (depth > DEEPEST_FOLDER)
-        return TZ_INVALID("'%s' is more than %d folders deep; does a link lead in a circle?", path,
-                          DEEPEST_FOLDER);
-    tz_names names;
-    TZ_TRY(tz_folder_list(arena, path, &names));
-    TZ_EACH (i, names) {
-        const tz_listed item = {tz_path_under(arena, folder.name, names.items[i]), "", 0,
-                                folder.label};
-        if (tz_path_probe(tz_path_under(arena, root, item.name), NULL) == TZ_PATH_FOLDER)
-            TZ_TRY(walk(arena, root, item, depth + 1, listing, others));
-        else if (tz_format_of_name(item.name) != TZ_NOT_A_PICTURE)
-            TZ_PUSH(arena, *listing, item);
-        else
-            TZ_PUSH(arena, *others, item.name);
-    }
-    return tz_arena_status(arena);
-}
-
-tazza_status tz_list_folder(tz_arena *arena, const char *root, const char *folder, int label,
-                            tz_listing *listing, tz_names *others) {
-    return walk(arena, root, (tz_listed){folder, .label = label}, 0, listing, others);
-}
-
-void tz_note_others(const tz_notes *notes, tz_names others) {
-    if (others.count)
-        tz_note(notes, "left out %d file%s whose ending is not .jpg, .jpeg or .png, such as '%s'",
-                others.count, others.count == 1 ? "" : "s", others.items[0]);
 }

@@ -17,6 +17,29 @@ tz_sample tz_sample_of_planes(const tazza_shape *shape, const uint8_t *bytes, co
     return (tz_sample){*shape, bytes, floats, shape->dims[1] * shape->dims[2], shape->dims[2], 1};
 }
 
+tazza_status tz_sample_convert(tz_arena *arena, int channels, tz_sample *sample) {
+    static const int weights[] = {3735, 19235,
+                                  9798}; // OpenCV's, of blue, green and red, in 15 bits
+    int64_t *dims = sample->shape.dims;
+    if (dims[0] == 1 && channels == 3) {
+        dims[0] = 3;
+        sample->channel_stride = 0;
+    }
+    if (dims[0] != 3 || channels != 1 || !sample->bytes)
+        return TAZZA_OK;
+    tz_image grey;
+    TZ_TRY(tz_image_allocate(arena, dims[1], dims[2], 1, &grey));
+    for (int64_t i = 0; i < dims[1] * dims[2]; i++) {
+        int sum = 1 << 14;
+        for (int c = 0; c < 3; c++)
+            sum += weights[sample->red_first ? 2 - c : c] *
+                   sample->bytes[i * sample->pixel_stride + c * sample->channel_stride];
+        grey.pixels[i] = (uint8_t)(sum >> 15);
+    }
+    *sample = tz_sample_of_image(&grey);
+    return TAZZA_OK;
+}
+
 // The draws of one sample.
 enum { CROP_TOP, CROP_LEFT, MIRROR, SIDE, RATIO, LONGER_AXIS, STRETCH };
 
@@ -44,22 +67,18 @@ static void draw_size(const tz_transform *t, uint64_t key, const int64_t old[2],
     }
 }
 
-tazza_status tz_sample_resize(tz_arena *arena, const tz_transform *transform, uint64_t key,
-                              tz_sample *sample) {
-    const tz_random_resize *r = &transform->random_resize;
-    if (!r->enabled)
+static tazza_status resample(tz_arena *arena, const int size[2], tz_resampling method,
+                             tz_sample *sample) {
+    const int64_t *dims = sample->shape.dims;
+    if (size[0] == dims[1] && size[1] == dims[2])
         return TAZZA_OK;
     if (!sample->bytes)
         return TZ_UNSUPPORTED("it holds floats, and only pictures can be resized");
-    const int64_t *dims = sample->shape.dims;
-    int size[2];
-    draw_size(transform, key, dims + 1, size);
-    const tz_resampling method =
-        size[0] <= dims[1] && size[1] <= dims[2] ? r->shrinking : r->enlarging;
     const tazza_shape shape = {3, {dims[0], size[0], size[1]}};
     TZ_TRY(tz_shape_check(&shape));
     const int channels = (int)sample->pixel_stride; // of each image: planes are resized one by one
-    uint8_t *planes = channels == 1 ? TZ_NEW(arena, uint8_t, tz_shape_count(&shape)) : NULL;
+    uint8_t *planes =
+        channels == 1 && dims[0] > 1 ? TZ_NEW(arena, uint8_t, tz_shape_count(&shape)) : NULL;
     TZ_TRY(tz_arena_status(arena));
     tz_image image = {0};
     for (int64_t c = 0, area = (int64_t)size[0] * size[1]; c < dims[0]; c += channels) {
@@ -69,8 +88,35 @@ tazza_status tz_sample_resize(tz_arena *arena, const tz_transform *transform, ui
         if (planes)
             memcpy(planes + c * area, image.pixels, (size_t)area);
     }
+    const bool red_first = sample->red_first;
     *sample = planes ? tz_sample_of_planes(&shape, planes, NULL) : tz_sample_of_image(&image);
+    sample->red_first = red_first;
     return TAZZA_OK;
+}
+
+tazza_status tz_sample_fit(tz_arena *arena, const tz_transform *t, int long_side,
+                           tz_sample *sample) {
+    const int64_t *old = sample->shape.dims + 1;
+    int size[2] = {t->size[0], t->size[1]};
+    double scale = t->short_side / (double)tz_min(old[0], old[1]);
+    if (long_side)
+        scale = fmin(scale, long_side / (double)tz_max(old[0], old[1]));
+    for (int axis = 0; t->short_side && axis < 2; axis++)
+        size[axis] = (int)fmin(fmax(nearbyint((double)old[axis] * scale), 1), INT32_MAX);
+    tz_complete_size((int)old[0], (int)old[1], size);
+    return resample(arena, size, TZ_LINEAR, sample);
+}
+
+tazza_status tz_sample_resize(tz_arena *arena, const tz_transform *transform, uint64_t key,
+                              tz_sample *sample) {
+    const tz_random_resize *r = &transform->random_resize;
+    if (!r->enabled)
+        return TAZZA_OK;
+    const int64_t *dims = sample->shape.dims;
+    int size[2];
+    draw_size(transform, key, dims + 1, size);
+    return resample(arena, size,
+                    size[0] <= dims[1] && size[1] <= dims[2] ? r->shrinking : r->enlarging, sample);
 }
 
 static bool has_mean_image(const tz_transform *t) {
@@ -131,17 +177,20 @@ tazza_status tz_sample_transform(const tz_transform *t, const tz_sample *sample,
         size[0] = 1;
     }
     const float *means = t->mean.data;
+    const bool swapped = t->rgb && sample->bytes && dims[0] == 3 && !sample->red_first;
     for (int64_t c = 0; c < dims[0]; c++) {
+        const float scale =
+            c < TZ_COUNT(t->std) && t->std[c] != 0 ? t->scale / t->std[c] : t->scale;
         const float mean = means ? means[tz_count(&t->mean) == 1 ? 0 : c] : 0;
         for (int64_t y = 0; y < size[0]; y++, target += width) {
-            const int64_t first = c * sample->channel_stride +
+            const int64_t first = (swapped ? 2 - c : c) * sample->channel_stride +
                                   (corner[0] + y) * sample->row_stride +
                                   corner[1] * sample->pixel_stride;
             const float *row_means =
                 has_mean_image(t) ? means + (c * mean_dims[1] + mean_corner[0] + y) * mean_dims[2] +
                                         mean_corner[1]
                                   : NULL;
-            transform_run(sample, first, size[1], row_means, mean, t->scale, target);
+            transform_run(sample, first, size[1], row_means, mean, scale, target);
             if (mirrored)
                 reverse(target, size[1]);
             if (width > size[1])

@@ -1,7 +1,12 @@
 #include "data/survey.h"
 
+#include <math.h>
+#include <string.h>
+
+#include "base/folder.h"
 #include "base/items.h"
-#include "data/entry.h"
+#include "base/text.h"
+#include "data/supply.h"
 
 enum { CHUNK_RECORDS = 256 };
 
@@ -22,11 +27,11 @@ typedef struct sums {
 typedef struct survey {
     tz_arena arena, chunk_arena;
     tz_source source;
-    tz_reader *reader;
+    tz_supply supply;
     tz_entry *entries;
     int count;
     int64_t done;
-    bool of_floats; // the first record
+    tz_example first; // without its data
     sums *parts;
     tazza_database *about;
 } survey;
@@ -38,37 +43,76 @@ static tazza_status read_chunk(survey *s) {
     s->entries = TZ_NEW(&s->chunk_arena, tz_entry, CHUNK_RECORDS);
     TZ_TRY(tz_arena_status(&s->chunk_arena));
     for (s->count = 0; !ended && s->count < CHUNK_RECORDS; s->count++, s->done++) {
-        TZ_TRY(tz_reader_next(s->reader, &s->chunk_arena, &s->entries[s->count].record));
-        if (!s->entries[s->count].record.key.data)
+        tz_entry *e = &s->entries[s->count];
+        if (s->supply.reader)
+            TZ_TRY(tz_reader_next(s->supply.reader, &s->chunk_arena, &e->record));
+        else if (s->done < s->supply.listing.count)
+            e->listed = &s->supply.listing.items[s->done];
+        if (!e->record.key.data && !e->listed)
             break;
     }
     return TAZZA_OK;
 }
 
-static tazza_status begin(survey *s, const char *path) {
-    s->source.path = path;
-    TZ_TRY(tz_reader_open(&s->reader, path));
+static bool has_classes(tz_arena *arena, const char *path) {
+    tz_names names = {0};
+    (void)tz_folder_list(arena, path, &names); // opening it as a database will say why not
+    TZ_EACH (i, names)
+        if (tz_path_probe(tz_path_under(arena, path, names.items[i]), NULL) == TZ_PATH_FOLDER ||
+            tz_format_of_name(names.items[i]) != TZ_NOT_A_PICTURE)
+            return true;
+    return false;
+}
+
+tazza_status tz_source_at(tz_arena *arena, const char *path, tz_source *source) {
+    const tz_path_kind found = tz_path_probe(path, NULL);
+    source->path = path;
+    source->kind = TZ_RECORDS;
+    if (found == TZ_PATH_FOLDER && !tz_is_database_folder(arena, path) && has_classes(arena, path))
+        source->kind = TZ_CLASS_FOLDERS;
+    if (found != TZ_PATH_FILE || !(tz_ends_with(path, ".txt") || tz_ends_with(path, ".lst")))
+        return tz_arena_status(arena);
+    tz_arena scratch = {0};
+    tz_listing listing = {0};
+    const tazza_status status = tz_list_read(&scratch, path, TZ_THEN_A_LABEL, &listing);
+    source->kind = TZ_PICTURE_LIST;
+    source->root = status == TAZZA_OK ? tz_list_root(arena, path, listing.items[0].name) : "";
+    tz_arena_free(&scratch);
+    return status;
+}
+
+static tazza_status begin(survey *s, const tz_notes *notes) {
+    if (s->source.kind != TZ_RECORDS) // as `tazza data import` would store them
+        s->source.transform.channels = 3;
+    TZ_TRY(tz_supply_open(&s->supply, &s->source, notes));
     TZ_TRY(read_chunk(s));
     tz_entry first = s->entries[0];
-    const tazza_status status = tz_entry_load(&first, &s->source, &first.arena);
+    const tazza_status status = tz_entry_load(&first, &s->source, &s->arena);
     tz_arena_free(&first.arena);
-    s->source.record = first.sample.shape;
-    s->of_floats = first.sample.floats != NULL;
+    s->first = first.example;
+    s->source.record = first.example.sample.shape;
     return status;
+}
+
+static tazza_status begin_at(survey *s, const char *path) {
+    TZ_TRY(tz_source_at(&s->arena, path, &s->source));
+    return begin(s, NULL);
 }
 
 static tazza_status go_through(survey *s, tz_workers *workers, tz_item_task *task,
                                const tazza_progress *progress) {
     while (s->count > 0) {
         TZ_TRY(tz_for_each_item(workers, s->count, task, s));
-        TZ_TRY(tz_report_progress(progress, s->done, tz_reader_count(s->reader)));
+        const tz_reader *reader = s->supply.reader;
+        TZ_TRY(tz_report_progress(progress, s->done,
+                                  reader ? tz_reader_count(reader) : s->supply.listing.count));
         TZ_TRY(read_chunk(s));
     }
     return TAZZA_OK;
 }
 
 static void end(survey *s) {
-    tz_reader_close(s->reader);
+    tz_supply_close(&s->supply);
     tz_arena_free(&s->chunk_arena);
     tz_arena_free(&s->arena);
 }
@@ -97,7 +141,7 @@ static tazza_status add_to_sums(void *job, int index, int part) {
     tz_entry *e = &s->entries[index];
     tazza_status status = tz_entry_load(e, &s->source, &e->arena);
     if (status == TAZZA_OK)
-        status = tz_entry_blame(add_sample(s, &e->sample, &s->parts[part]), e, &s->source);
+        status = tz_entry_blame(add_sample(s, &e->example.sample, &s->parts[part]), e, &s->source);
     tz_arena_free(&e->arena);
     return status;
 }
@@ -114,7 +158,7 @@ static tazza_status take_mean(survey *s, tz_arena *arena, tz_workers *workers,
     if (!values || !s->parts || s->arena.exhausted)
         return TAZZA_ERROR_MEMORY;
     // Bytes add up exactly in any order, but floats do not.
-    TZ_TRY(go_through(s, s->of_floats ? NULL : workers, add_to_sums, progress));
+    TZ_TRY(go_through(s, s->first.sample.floats ? NULL : workers, add_to_sums, progress));
     sums *all = s->parts;
     for (const sums *part = all + 1; part < all + parts; part++) {
         for (int64_t i = 0; i < count; i++)
@@ -140,45 +184,104 @@ static tazza_status take_mean(survey *s, tz_arena *arena, tz_workers *workers,
 tazza_status tz_database_mean(tz_arena *arena, const char *path, tz_workers *workers,
                               const tazza_progress *progress, tz_tensor *mean, bool *one_size) {
     survey s = {0};
-    tazza_status status = begin(&s, path);
+    tazza_status status = begin_at(&s, path);
     if (status == TAZZA_OK)
         status = take_mean(&s, arena, workers, progress, mean, one_size);
     end(&s);
     return status;
 }
 
-static void count_datum(tazza_database *about, const tz_datum *datum) {
-    const bool first = about->records++ == 0;
-    about->encoded += datum->encoded;
-    about->transcribed += datum->transcript.present;
-    const tazza_shape shape = {3, {datum->channels, datum->height, datum->width}};
-    about->other_sizes += datum->channels > 0 && !tz_shape_equal(&shape, &about->shape);
-    about->of_floats += datum->floats != NULL;
-    about->least_label = first ? datum->label : (int)tz_min(about->least_label, datum->label);
-    about->greatest_label = first ? datum->label : (int)tz_max(about->greatest_label, datum->label);
-    if (datum->label >= 0 && datum->label < TAZZA_COUNTED_LABELS)
-        about->label_counts[datum->label]++;
+static void count_labels(tazza_database *about, const tz_tensor *labels) {
+    about->of_classes &= tz_count(labels) == 1;
+    for (int64_t i = 0; i < tz_count(labels); i++) {
+        const float label = tz_floats(labels)[i];
+        about->of_classes &= label == floorf(label);
+        about->least_label = fmin(about->least_label, label);
+        about->greatest_label = fmax(about->greatest_label, label);
+        if (about->of_classes && label >= 0 && label < TAZZA_COUNTED_LABELS)
+            about->label_counts[(int)label]++;
+    }
 }
 
 static tazza_status count_record(void *job, int index, int part) {
     (void)part;
     survey *s = job;
-    const tz_entry *e = &s->entries[index];
-    tz_datum datum;
-    TZ_TRY(tz_entry_blame(tz_datum_parse(&s->chunk_arena, e->record.value, &datum), e, &s->source));
-    count_datum(s->about, &datum);
-    s->about->bytes += (int64_t)e->record.value.size;
+    tazza_database *about = s->about;
+    TZ_TRY(tz_entry_parse(&s->entries[index], &s->source, &s->chunk_arena));
+    const tz_example *e = &s->entries[index].example;
+    about->records++;
+    about->bytes += (int64_t)s->entries[index].record.value.size;
+    about->encoded += e->is_encoded;
+    about->transcribed += e->has_transcript;
+    about->of_floats += e->sample.floats != NULL;
+    about->other_sizes +=
+        e->sample.shape.dims[0] > 0 && !tz_shape_equal(&e->sample.shape, &s->source.record);
+    if (e->other_count && !e->has_transcript)
+        count_labels(about, &e->others[tz_example_label_index(e)]);
+    else
+        about->of_classes = false;
     return TAZZA_OK;
+}
+
+static tazza_status describe(survey *s, const tazza_progress *progress) {
+    const tz_example *first = &s->first;
+    *s->about = (tazza_database){s->supply.reader ? tz_reader_kind(s->supply.reader)
+                                 : s->source.kind == TZ_PICTURE_LIST ? "list"
+                                                                     : "class folders",
+                                 first->format,
+                                 first->other_count + 1,
+                                 first->is_image ? s->source.record : first->own,
+                                 .of_classes = true,
+                                 INFINITY,
+                                 -INFINITY};
+    if (first->other_count)
+        s->about->label_shape = first->others[tz_example_label_index(first)].shape;
+    return go_through(s, NULL, count_record, progress);
 }
 
 tazza_status tz_database_describe(const char *path, const tazza_progress *progress,
                                   tazza_database *about) {
     survey s = {.about = about};
-    tazza_status status = begin(&s, path);
-    if (status == TAZZA_OK) {
-        *about = (tazza_database){tz_reader_kind(s.reader), .shape = s.source.record};
-        status = go_through(&s, NULL, count_record, progress);
-    }
+    tazza_status status = begin_at(&s, path);
+    if (status == TAZZA_OK)
+        status = describe(&s, progress);
+    end(&s);
+    return status;
+}
+
+static tazza_status name_classes(survey *s, tz_arena *arena, tz_names *names) {
+    const char *path = tz_store_attachment(&s->arena, s->source.path, TZ_CLASSES_FILE);
+    const tz_names known = s->supply.classes;
+    tz_lines lines = {0};
+    if (s->supply.reader && known.count == 0 && tz_path_probe(path, NULL) == TZ_PATH_FILE)
+        TZ_TRY(tz_file_read_lines(arena, path, &lines));
+    TZ_EACH (i, lines)
+        TZ_PUSH(arena, *names, lines.items[i].text);
+    TZ_EACH (i, known)
+        TZ_PUSH(arena, *names, tz_arena_text(arena, known.items[i], strlen(known.items[i])));
+    return tz_arena_status(arena);
+}
+
+static tazza_status take_census(survey *s, tz_arena *arena, const tz_notes *notes,
+                                tz_census *census) {
+    const tazza_database *about = s->about = TZ_NEW(&s->arena, tazza_database, 1);
+    if (!about)
+        return TAZZA_ERROR_MEMORY;
+    TZ_TRY(begin(s, notes));
+    TZ_TRY(describe(s, NULL));
+    TZ_TRY(name_classes(s, arena, &census->names));
+    if (about->of_classes && about->least_label >= 0)
+        census->classes =
+            (int)fmin(fmax(about->greatest_label + 1, census->names.count), INT32_MAX);
+    return tz_split_count(&s->source, about->records, &census->samples);
+}
+
+tazza_status tz_take_census(tz_arena *arena, const tz_source *source, const tz_notes *notes,
+                            tz_census *census) {
+    survey s = {.source = {source->kind, source->place, source->path, source->root,
+                           .split = source->split, .classes = source->classes}};
+    *census = (tz_census){0};
+    const tazza_status status = take_census(&s, arena, notes, census);
     end(&s);
     return status;
 }

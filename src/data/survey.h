@@ -1,4 +1,4 @@
-// Going through a whole database.
+// Going through a whole database, list of pictures or folder of class folders.
 #ifndef TAZZA_DATA_SURVEY_H
 #define TAZZA_DATA_SURVEY_H
 
@@ -6,7 +6,22 @@
 
 #include "base/arena.h"
 #include "base/parallel.h"
-#include "graph/tensor.h"
+#include "formats/source.h"
+
+// Sets the kind, the path and the root for whichever of those is at `path`.
+tazza_status tz_source_at(tz_arena *arena, const char *path, tz_source *source);
+
+typedef struct tz_census {
+    int64_t samples; // on the source's side of its split
+    // The highest label of all + 1, or the number of names if that is more. It is 0 unless each
+    // label is one whole number, and none is negative.
+    int classes;
+    tz_names names; // the source's, its folders', or those that go with its database; may be empty
+} tz_census;
+
+// Reads every record, but decodes only the first. `notes` may be NULL.
+tazza_status tz_take_census(tz_arena *arena, const tz_source *source, const tz_notes *notes,
+                            tz_census *census);
 
 // As tazza_database_mean, into `arena`.
 tazza_status tz_database_mean(tz_arena *arena, const char *path, tz_workers *workers,

@@ -181,7 +181,7 @@ def test_class_folders_are_shuffled_unless_told_otherwise(tazza):
 
 
 def test_a_file_of_classes_gives_the_labels(tazza, classes):
-    for text, words in [("bee\n猫", "'ant hill' is not in"), ("bee\nbee", "names:2: 'bee' is on")]:
+    for text, words in [("bee\n猫", "'ant hill' in"), ("bee\nbee", "names:2: 'bee' is on")]:
         Path("names").write_bytes(text.encode())
         assert words in tazza.fails(*classes, "--labels", "names")
     Path("names").write_bytes("\ufeff猫 \r\nunseen\r\nbee\t\r\nant hill".encode())
@@ -325,12 +325,14 @@ def test_info_counts_sizes_forms_and_labels(tazza):
         return [" ".join(line.split()) for line in tazza("data", "info", path).stdout.splitlines()]
 
     tazza(*IMPORT)
-    head = ["Kind LMDB", "Records 12, in 0.0 MB", "Size 3x5x7", "Stored 12 as bytes"]
-    assert info("db") == [*head, "Labels 0 to 11", *[f"{i} 1" for i in range(12)]]
+    head = ["Kind LMDB", "Format Caffe's Datum", "Records 12, in 0.0 MB", "Size 3x5x7"]
+    labels = ["Labels 0 to 11", *[f"{i} 1" for i in range(12)]]
+    assert info("db") == [*head, "Stored 12 as bytes", *labels]
     contents = [PICTURES[0], numpy.zeros((1, 2, 2)), png_of(PICTURES[0])]
     write_leveldb("mixed", {i: datum_of(x, [7, 2, 7][i]) for i, x in enumerate(contents)})
     assert info("mixed") == [
         "Kind LevelDB",
+        "Format Caffe's Datum",
         "Records 3, in 0.0 MB",
         "Size 3x5x7 for the first, and another for 1",
         "Stored 1 as bytes",

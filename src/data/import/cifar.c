@@ -1,5 +1,5 @@
 // The binary files of CIFAR-10 and CIFAR-100: for each picture one or two labels, and then its red,
-// green and blue planes. They keep that order, as in Caffe's converter, whose models expect it.
+// green and blue planes. A Datum keeps that order, as in Caffe's converter, whose models expect it.
 #include "data/import/import.h"
 
 enum { SIDE = 32, PICTURE_BYTES = 3 * SIDE * SIDE, FILE_LIMIT = 1 << 30 };
@@ -39,9 +39,13 @@ static tazza_status add_file(cifar *c, const char *path) {
 static tazza_status make(void *state, tz_import_item *item) {
     const cifar *c = state;
     const uint8_t *picture = c->pictures.items[item->index];
-    const tz_datum datum = {3, SIDE, SIDE, picture[c->coarse ? -2 : -1],
-                            .bytes = {picture, PICTURE_BYTES}};
-    return tz_import_datum(item, NULL, &datum);
+    const tz_datum datum = {3,
+                            SIDE,
+                            SIDE,
+                            picture[c->coarse ? -2 : -1],
+                            .bytes = {picture, PICTURE_BYTES},
+                            .red_first = true};
+    return tz_import_unnamed(item, &datum);
 }
 
 tazza_status tz_import_cifar(const tz_import_target *target, const char *const *paths, int count,

@@ -80,11 +80,10 @@ static tazza_status make(void *state, tz_import_item *item) {
     TZ_TRY(take(&p->labels, &label, 1));
     const tz_datum datum = {1, p->image.height, p->image.width, label,
                             .bytes = {p->image.pixels, (size_t)size}};
-    return tz_import_datum(item, NULL, &datum);
+    return tz_import_unnamed(item, &datum);
 }
 
-static tazza_status finish(void *state, tz_writer *writer) {
-    (void)writer;
+static tazza_status finish(void *state) {
     TZ_TRY(check_end(&((pair *)state)->images));
     return check_end(&((pair *)state)->labels);
 }

@@ -5,6 +5,7 @@
 #include <tazza/data.h>
 
 #include "base/parallel.h"
+#include "data/list.h"
 #include "data/store/store.h"
 #include "formats/caffe/datum.h"
 
@@ -25,7 +26,9 @@ const char *tz_zlib_version(void);
 // One record in the making.
 typedef struct tz_import_item {
     tz_arena arena;
+    const tazza_new_database *database;
     int index;
+    const char *line; // of the list that goes with RecordIO, or NULL
     tz_record record; // no key: it is left out
     tazza_shape shape;
     const char *problem; // why it is
@@ -39,11 +42,23 @@ typedef struct tz_importer {
     tazza_status (*make)(void *state, tz_import_item *item);
     // These may be NULL. The first sees the items in order, and the second comes before the commit.
     tazza_status (*accept)(void *state, const tz_import_item *item);
-    tazza_status (*finish)(void *state, tz_writer *writer);
+    tazza_status (*finish)(void *state);
+    tz_names classes; // which go with the database, if there are any
+    bool has_list;    // RecordIO's list is there already
 } tz_importer;
 
 tazza_status tz_import(const tz_import_target *target, const tz_importer *importer);
-// For `make`. The key is the item's number and, unless `name` is NULL, that too, as in Caffe.
-tazza_status tz_import_datum(tz_import_item *item, const char *name, const tz_datum *datum);
+
+// For `make`. The labels are those of `listed`, unless the datum has a transcript. The key is the
+// item's number and its name, as in Caffe, and in RecordIO the index that it has in its list.
+tazza_status tz_import_record(tz_import_item *item, const tz_listed *listed, const tz_datum *datum);
+// The same with the datum's own label.
+tazza_status tz_import_unnamed(tz_import_item *item, const tz_datum *datum);
+
+static inline bool tz_import_writes_datums(const tazza_new_database *database) {
+    return database->store <= TAZZA_LEVELDB && !database->for_caffe2;
+}
+
+#define TZ_LIST_FILE "lst"
 
 #endif

@@ -1,7 +1,6 @@
 // Databases from lists of pictures with labels or transcripts, and from folders of classes.
 #include <string.h>
 
-#include "base/folder.h"
 #include "base/map.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -14,6 +13,7 @@ typedef struct pictures {
     tz_arena arena;
     const tazza_picture_import *options;
     const tz_notes *notes;
+    const char *root;
     tz_listing listing;
     tz_transcript *transcripts; // beside the listing, or NULL
     tz_names classes;           // of folders
@@ -30,6 +30,10 @@ static tazza_status read_list(pictures *p) {
         TZ_TRY(tz_alphabet_read(&p->arena, o->alphabet, &alphabet));
     TZ_TRY(tz_list_read(&p->arena, o->list, transcribed ? TZ_THEN_ANYTHING : TZ_THEN_A_LABEL,
                         &p->listing));
+    if (transcribed && p->listing.items[0].index >= 0)
+        return TZ_INVALID("'%s' is a list of MXNet's, which has labels and no transcripts",
+                          o->list);
+    p->root = *o->root ? o->root : tz_list_root(&p->arena, o->list, p->listing.items[0].name);
     p->transcripts = transcribed ? TZ_NEW(&p->arena, tz_transcript, p->listing.count) : NULL;
     for (int i = 0; p->transcripts && i < p->listing.count; i++) {
         const tz_listed *item = &p->listing.items[i];
@@ -40,50 +44,25 @@ static tazza_status read_list(pictures *p) {
     return tz_arena_status(&p->arena);
 }
 
-static tazza_status read_classes(pictures *p, tz_map *labels) {
+static tazza_status read_classes(pictures *p) {
     tz_lines lines;
+    tz_map seen = {0};
     TZ_TRY(tz_file_read_lines(&p->arena, p->options->classes, &lines));
     TZ_EACH (i, lines) {
         const tz_line line = lines.items[i];
-        if (tz_map_get(labels, line.text) >= 0)
+        if (tz_map_get(&seen, line.text) >= 0)
             return TZ_INVALID("%s:%d: '%s' is on an earlier line too", p->options->classes,
                               line.number, line.text);
-        tz_map_put(&p->arena, labels, line.text, i);
+        tz_map_put(&p->arena, &seen, line.text, i);
         TZ_PUSH(&p->arena, p->classes, line.text);
     }
-    return TAZZA_OK;
+    return lines.count ? TAZZA_OK : TZ_INVALID("'%s' names no classes", p->options->classes);
 }
 
 static tazza_status read_folders(pictures *p) {
-    const tazza_picture_import *o = p->options;
-    tz_map labels = {0};
-    tz_names names, others = {0};
-    if (o->classes)
-        TZ_TRY(read_classes(p, &labels));
-    TZ_TRY(tz_folder_list(&p->arena, o->root, &names));
-    TZ_EACH (i, names) {
-        const char *name = names.items[i], *path = tz_path_under(&p->arena, o->root, name);
-        if (tz_path_probe(path, NULL) != TZ_PATH_FOLDER) {
-            if (tz_format_of_name(name) != TZ_NOT_A_PICTURE)
-                return TZ_INVALID("'%s' has no class: each class is a folder in '%s'", path,
-                                  o->root);
-            continue;
-        }
-        const int before = p->listing.count,
-                  label = o->classes ? tz_map_get(&labels, name) : p->classes.count;
-        TZ_TRY(tz_list_folder(&p->arena, o->root, name, label, &p->listing, &others));
-        if (p->listing.count == before)
-            tz_note(p->notes, "'%s' has no pictures%s", path,
-                    o->classes ? "" : ", and is no class");
-        else if (label < 0)
-            return TZ_INVALID("the class '%s' is not in '%s'", name, o->classes);
-        else if (!o->classes)
-            TZ_PUSH(&p->arena, p->classes, name);
-    }
-    tz_note_others(p->notes, others);
-    return p->listing.count
-               ? TAZZA_OK
-               : TZ_INVALID("there are no JPEG or PNG files in the folders of '%s'", o->root);
+    if (p->options->classes)
+        TZ_TRY(read_classes(p));
+    return tz_list_classes(&p->arena, p->options->root, p->notes, &p->classes, &p->listing);
 }
 
 static const uint8_t *planes_of(tz_arena *arena, const tz_image *image) {
@@ -136,14 +115,13 @@ static tazza_status make(void *state, tz_import_item *item) {
     const tz_listed *listed = &p->listing.items[index_of(p, item)];
     tz_arena scratch = {0};
     tz_datum datum = {0};
-    tazza_status status = load(p->options, &scratch,
-                               tz_list_locate(&scratch, p->options->root, listed->name), &datum);
+    tazza_status status =
+        load(p->options, &scratch, tz_list_locate(&scratch, p->root, listed->name), &datum);
     status = tz_list_blame(status, p->options->list, listed->line);
     if (status == TAZZA_OK) {
-        datum.label = listed->label;
         datum.transcript = p->transcripts ? p->transcripts[index_of(p, item)] : (tz_transcript){0};
         item->shape = (tazza_shape){2, {datum.width, datum.height}};
-        status = tz_import_datum(item, listed->name, &datum);
+        status = tz_import_record(item, listed, &datum);
     } else if (status == TAZZA_ERROR_INVALID || status == TAZZA_ERROR_IO) {
         item->problem = tz_arena_format(&item->arena, "%s", tz_error_message());
         status =
@@ -182,18 +160,15 @@ static tazza_status accept(void *state, const tz_import_item *item) {
     return TAZZA_OK;
 }
 
-static tazza_status attach_classes(void *state, tz_writer *writer) {
-    pictures *p = state;
-    TZ_LIST(uint8_t) text = {0};
-    TZ_EACH (i, p->classes) {
-        for (const char *at = p->classes.items[i]; *at; at++)
-            TZ_PUSH(&p->arena, text, (uint8_t)(*at == '\n' || *at == '\r' ? ' ' : *at));
-        TZ_PUSH(&p->arena, text, '\n');
-    }
-    TZ_TRY(tz_arena_status(&p->arena));
-    return text.count
-               ? tz_writer_attach(writer, "labels.txt", (tz_bytes){text.items, (size_t)text.count})
-               : TAZZA_OK;
+// MXNet's own tool makes x.rec from x.lst.
+static bool lies_beside(pictures *p, const tazza_new_database *database) {
+    const char *list = p->options->list;
+    tz_bytes given, beside;
+    return list && database->store == TAZZA_RECORDIO && p->listing.items[0].index >= 0 &&
+           tz_file_read(&p->arena, tz_store_attachment(&p->arena, database->path, TZ_LIST_FILE),
+                        INT32_MAX, &beside) == TAZZA_OK &&
+           tz_file_read(&p->arena, list, INT32_MAX, &given) == TAZZA_OK &&
+           given.size == beside.size && memcmp(given.data, beside.data, given.size) == 0;
 }
 
 static tazza_status run(pictures *p, const tz_import_target *target) {
@@ -203,8 +178,8 @@ static tazza_status run(pictures *p, const tz_import_target *target) {
         TZ_TRY(tz_arena_status(&p->arena));
         tz_random_order(0, p->order, p->listing.count);
     }
-    return tz_import(target,
-                     &(tz_importer){p, p->listing.count, true, make, accept, attach_classes});
+    return tz_import(target, &(tz_importer){p, p->listing.count, true, make, accept, NULL,
+                                            p->classes, lies_beside(p, target->database)});
 }
 
 tazza_status tz_import_pictures(const tz_import_target *target,
@@ -213,7 +188,14 @@ tazza_status tz_import_pictures(const tz_import_target *target,
         return TZ_INVALID("a picture cannot be resized to %dx%d", import->width, import->height);
     if (import->list ? import->classes != NULL : import->transcripts || import->alphabet)
         return TZ_INVALID("transcripts go with a list, and the names of classes with folders");
-    pictures p = {.options = import, .notes = target->notes};
+    if ((import->transcripts || import->alphabet) && !tz_import_writes_datums(target->database))
+        return TZ_INVALID("only Caffe's records, in LMDB or LevelDB, can hold transcripts");
+    if (import->encoding && target->database->channels_first)
+        return TZ_INVALID("only raw pixels can have their channels first");
+    tazza_picture_import options = *import;
+    if (target->database->store == TAZZA_RECORDIO && !options.encoding)
+        options.encoding = TAZZA_AS_THE_FILE;
+    pictures p = {.options = &options, .root = import->root, .notes = target->notes};
     const tazza_status status = run(&p, target);
     tz_arena_free(&p.arena);
     return status;

@@ -34,7 +34,9 @@ tazza_status tz_image_write(const char *path, const tz_image *image);
 // Replaces `image`, as OpenCV would resize it.
 tazza_status tz_image_resize(tz_arena *arena, int height, int width, tz_resampling method,
                              tz_image *image);
-// The same with TZ_LINEAR. A side of 0 follows the other in proportion, and two keep the size.
+// Of a new height and width, a 0 follows the other in proportion, and two keep the old size.
+void tz_complete_size(int old_height, int old_width, int size[2]);
+// Resizes to such a size with TZ_LINEAR.
 tazza_status tz_image_fit(tz_arena *arena, int height, int width, tz_image *image);
 // Repeats the outermost pixels so many times.
 tazza_status tz_image_extend(tz_arena *arena, int border, tz_image *image);

@@ -142,10 +142,16 @@ tazza_status tz_image_resize(tz_arena *arena, int height, int width, tz_resampli
     return TAZZA_OK;
 }
 
+void tz_complete_size(int old_height, int old_width, int size[2]) {
+    const double aspect = (double)old_width / old_height;
+    const double height = size[0] ? size[0] : size[1] ? round(size[1] / aspect) : old_height;
+    const double width = size[1] ? size[1] : round(height * aspect);
+    size[0] = (int)fmin(fmax(height, 1), INT32_MAX);
+    size[1] = (int)fmin(fmax(width, 1), INT32_MAX);
+}
+
 tazza_status tz_image_fit(tz_arena *arena, int height, int width, tz_image *image) {
-    const double aspect = (double)image->width / image->height;
-    const double wanted_height = height ? height : width ? round(width / aspect) : image->height;
-    const double wanted_width = width ? width : round(wanted_height * aspect);
-    return tz_image_resize(arena, (int)fmin(fmax(wanted_height, 1), INT32_MAX),
-                           (int)fmin(fmax(wanted_width, 1), INT32_MAX), TZ_LINEAR, image);
+    int size[2] = {height, width};
+    tz_complete_size(image->height, image->width, size);
+    return tz_image_resize(arena, size[0], size[1], TZ_LINEAR, image);
 }

@@ -4,14 +4,13 @@
 
 #include "data/sample.h"
 
-static tazza_status resize(tz_arena *arena, const tazza_image_options *o, tz_image *image) {
-    if (o->short_side == 0)
-        return tz_image_fit(arena, o->height, o->width, image);
-    double scale = o->short_side / (double)tz_min(image->height, image->width);
-    if (o->long_side)
-        scale = fmin(scale, o->long_side / (double)tz_max(image->height, image->width));
-    return tz_image_fit(arena, (int)fmin(fmax(nearbyint(image->height * scale), 1), INT32_MAX),
-                        (int)fmin(fmax(nearbyint(image->width * scale), 1), INT32_MAX), image);
+static tz_transform transform_of(const tazza_image_options *o) {
+    return (tz_transform){.rgb = o->rgb,
+                          .size = {o->height, o->width},
+                          .short_side = o->short_side,
+                          .crop = {o->crop_height, o->crop_width},
+                          .scale = o->scale != 0 ? o->scale : 1,
+                          .std = {o->std[0], o->std[1], o->std[2]}};
 }
 
 // The whole mean image if it has this shape, and otherwise one value for each channel in `colour`.
@@ -64,7 +63,11 @@ tazza_status tz_picture_to_tensor(tz_arena *arena, tz_arena *scratch, tz_bytes f
     TZ_TRY(tz_image_decode(scratch, file, o->channels, &image));
     TZ_TRY(tz_image_turn_upright(scratch, file, &image));
     const tz_image whole = image;
-    TZ_TRY(resize(scratch, o, &image));
+    tz_transform transform = transform_of(o);
+    tz_sample sample = tz_sample_of_image(&image);
+    TZ_TRY(tz_sample_fit(scratch, &transform, o->long_side, &sample));
+    image = (tz_image){(int)sample.shape.dims[1], (int)sample.shape.dims[2], image.channels,
+                       (uint8_t *)sample.bytes};
     const int top = o->crop_height ? (image.height - o->crop_height) / 2 : -o->border;
     const int left = o->crop_width ? (image.width - o->crop_width) / 2 : -o->border;
     *placement = (tazza_placement){whole.height,
@@ -75,14 +78,8 @@ tazza_status tz_picture_to_tensor(tz_arena *arena, tz_arena *scratch, tz_bytes f
                                    (float)top};
     if (o->border)
         TZ_TRY(tz_image_extend(scratch, o->border, &image));
-    tz_sample sample = tz_sample_of_image(&image);
-    if (o->rgb) {
-        sample.bytes += image.channels - 1;
-        sample.channel_stride = -1;
-    }
+    sample = tz_sample_of_image(&image);
     float colour[3];
-    tz_transform transform = {.crop = {o->crop_height, o->crop_width},
-                              .scale = o->scale != 0 ? o->scale : 1};
     TZ_TRY(choose_mean(o, &sample.shape, colour, &transform.mean));
     tensor->shape = (tazza_shape){
         4,
@@ -107,8 +104,9 @@ static tazza_status to_pixels(tz_arena *arena, const tazza_tensor *tensor,
     const int64_t area = dims[1] * dims[2];
     for (int64_t i = 0; i < dims[0] * area; i++) {
         const int64_t c = i / area;
-        const double value = tensor->data[i] / (o->scale != 0 ? o->scale : 1) +
-                             tz_floats(&mean)[mean.shape.rank > 1 ? i : c];
+        const double value =
+            tensor->data[i] * (o->std[c] != 0 ? o->std[c] : 1) / (o->scale != 0 ? o->scale : 1) +
+            tz_floats(&mean)[mean.shape.rank > 1 ? i : c];
         image->pixels[i % area * dims[0] + (o->rgb ? dims[0] - 1 - c : c)] =
             (uint8_t)lrint(fmin(fmax(value, 0), UINT8_MAX));
     }

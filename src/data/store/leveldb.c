@@ -203,5 +203,5 @@ static tazza_status sync_store(void *state) {
     return put(state, &(tz_record){0}, 0);
 }
 
-const tz_store_backend tz_leveldb_backend = {version, false, open_store, move,       close_store,
-                                             create,  put,   sync_store, close_store};
+const tz_store_backend tz_leveldb_backend = {
+    version, false, open_store, move, NULL, close_store, create, put, sync_store, close_store};

@@ -21,7 +21,9 @@ static const char *version(void) {
 
 static tazza_status check_read(const store *s, int code) {
     if (code == MDB_INVALID)
-        return TZ_INVALID("'%s' is not an LMDB database, or its header is damaged", s->shown);
+        return TZ_INVALID(
+            "'%s' is not an LMDB database, a minidb or RecordIO, or its header is damaged",
+            s->shown);
     if (code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND)
         return TZ_INVALID("the database '%s' is damaged", s->shown);
     if (code != MDB_SUCCESS)
@@ -157,5 +159,5 @@ static tazza_status sync_store(void *state) {
     return check_write(state, mdb_env_sync(((store *)state)->environment, 1));
 }
 
-const tz_store_backend tz_lmdb_backend = {version, true, open_store, move,       close_store,
-                                          create,  put,  sync_store, close_store};
+const tz_store_backend tz_lmdb_backend = {version,     true,   open_store, move,       NULL,
+                                          close_store, create, put,        sync_store, close_store};

@@ -2,7 +2,17 @@
 
 #include <string.h>
 
-enum { CHANNELS = 1, HEIGHT, WIDTH, DATA, LABEL, FLOAT_DATA, ENCODED, TRANSCRIPT = 7222 };
+enum {
+    CHANNELS = 1,
+    HEIGHT,
+    WIDTH,
+    DATA,
+    LABEL,
+    FLOAT_DATA,
+    ENCODED,
+    TRANSCRIPT = 7222,
+    RED_FIRST
+};
 enum { VERSION = 1, LABELS };
 enum { PRESENT_VERSION = 1 };
 
@@ -45,6 +55,7 @@ tazza_status tz_datum_parse(tz_arena *arena, tz_bytes record, tz_datum *datum) {
     size_t float_bytes = 0;
     tz_bytes bytes = {0};
     tz_transcript transcript = {0};
+    bool red_first = false;
     for (tz_bytes rest = record; rest.size > 0;) {
         tz_wire_field field;
         if (!tz_wire_take_field(&rest, &field))
@@ -53,13 +64,22 @@ tazza_status tz_datum_parse(tz_arena *arena, tz_bytes record, tz_datum *datum) {
             bytes = field.bytes;
         else if (field.number == TRANSCRIPT)
             TZ_TRY(parse_transcript(arena, field.bytes, &transcript));
+        else if (field.number == RED_FIRST)
+            red_first = field.varint != 0;
         else if (holds_floats(&field))
             float_bytes += field.bytes.size;
         else if (field.number <= ENCODED)
             numbers[field.number] = (int)(int32_t)field.varint;
     }
-    *datum = (tz_datum){numbers[CHANNELS],     numbers[HEIGHT], numbers[WIDTH], numbers[LABEL],
-                        numbers[ENCODED] != 0, bytes,           NULL,           transcript};
+    *datum = (tz_datum){numbers[CHANNELS],
+                        numbers[HEIGHT],
+                        numbers[WIDTH],
+                        numbers[LABEL],
+                        numbers[ENCODED] != 0,
+                        bytes,
+                        NULL,
+                        transcript,
+                        red_first};
     if (datum->encoded)
         return TAZZA_OK;
     if (datum->channels < 1 || datum->height < 1 || datum->width < 1)
@@ -82,6 +102,8 @@ tazza_status tz_datum_serialise(tz_arena *arena, const tz_datum *datum, tz_bytes
     tz_wire_put_varint(&writer, LABEL, (uint64_t)(int64_t)datum->label);
     if (datum->encoded)
         tz_wire_put_varint(&writer, ENCODED, 1);
+    if (datum->red_first)
+        tz_wire_put_varint(&writer, RED_FIRST, 1);
     if (datum->transcript.present) {
         const tz_wire_mark mark = tz_wire_begin(&writer, TRANSCRIPT);
         tz_wire_put_varint(&writer, VERSION, PRESENT_VERSION);

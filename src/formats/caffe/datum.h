@@ -19,6 +19,7 @@ typedef struct tz_datum {
     tz_bytes bytes;           // a view of the record
     const float *floats;      // when there are no bytes; from the arena
     tz_transcript transcript; // from the arena
+    bool red_first;           // Tazza's note, which Caffe skips, that the order is the reverse
 } tz_datum;
 
 tazza_status tz_datum_parse(tz_arena *arena, tz_bytes record, tz_datum *datum);

@@ -60,9 +60,9 @@ static tz_value *field_input(tz_caffe_layer *layer, int top, int field, tz_input
     if (tz_layer_status(layer) != TAZZA_OK)
         return NULL;
     const tz_source *source = &net->sources.items[net->sources.count - 1];
-    const bool has_pictures = source->kind == TZ_RECORDS || source->kind == TZ_PICTURE_LIST;
+    const bool has_pictures = source->is_image;
     tz_net_input input = {role, net->sources.count - 1, field};
-    if (has_pictures && field == TZ_WIDTHS)
+    if (has_pictures && field == source->field_count - 1)
         input.valid =
             (tz_range){source->fields[TZ_SAMPLES].dims[3], source->fields[TZ_SAMPLES].dims[3] + 1};
     if (has_pictures && field == TZ_SAMPLES)
@@ -150,6 +150,13 @@ static tazza_status add_pictures(tz_caffe_layer *layer, tz_source *source, const
         if (tz_proto_one(layer->settings, moved[i], 0))
             (void)TZ_LAYER_INVALID(layer, "'%s' belongs in transform_param", moved[i]);
     TZ_TRY(probe(layer, source));
+    const int tensors = source->field_count - 1;
+    const bool has_widths = source->is_image && tensors == TZ_WIDTHS;
+    if (layer->top_count > tensors + has_widths)
+        return TZ_LAYER_INVALID(layer, "the layer has %d tops, but the records have %d tensor%s",
+                                layer->top_count, tensors, tensors == 1 ? "" : "s");
+    if (source->transform.pad_width && !has_widths)
+        return TZ_LAYER_INVALID(layer, "pad_width is for records of an image and a label");
     TZ_TRY(tz_layer_fit_transform(layer, mean_file, &source->record, &source->transform));
     TZ_TRY(add_source(layer, source));
     if (source->transform.pad_width) {
