@@ -6,7 +6,8 @@ tazza_status tz_compile_forward(const tz_device *device, const tz_graph *source,
                                 bool training, tz_graph *graph) {
     const tz_compiler_pass *prune = training ? &tz_pass_prune_keeping_writes : &tz_pass_prune;
     TZ_TRY(tz_rewrite_graph(prune, device, source, outputs, graph));
-    const tz_compiler_pass *const passes[] = {&tz_pass_transposes, prune, &tz_pass_simplify};
+    const tz_compiler_pass *const passes[] = {&tz_pass_transposes, &tz_pass_activations, prune,
+                                              &tz_pass_simplify};
     for (int i = 0; device->optimises && i < TZ_COUNT(passes); i++)
         TZ_TRY(tz_run_pass(passes[i], device, graph));
     return TAZZA_OK;

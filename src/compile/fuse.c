@@ -82,6 +82,10 @@ static bool take_node(chain *c, const tz_node *node) {
         c->epilogue.rectifier = c->epilogue.slope == 0 ? TZ_RELU : TZ_LEAKY_RELU;
         return take_stages(c, RELU, RELU);
     }
+    if (node->op == &tz_op_soft_relu) {
+        c->epilogue.rectifier = *(const tz_rectifier *)node->attributes;
+        return take_stages(c, RELU, GATE);
+    }
     if (node->op == &tz_op_clip && *(const float *)node->attributes == 0) {
         c->epilogue.cap = ((const float *)node->attributes)[1];
         c->epilogue.rectifier = TZ_CAPPED_RELU;
@@ -139,7 +143,7 @@ static bool exists_before(const tz_value *value, int position) {
 
 static bool take_reduction(chain *c, const tz_node *node) {
     const int position = c->result->producer->index;
-    if (node->inputs[0] != c->result)
+    if (node->inputs[0] != c->result || c->epilogue.rectifier >= TZ_SWISH)
         return false;
     if (node->op == &tz_op_moments && take_axis(c, 1)) {
         c->epilogue.reduction = TZ_MOMENTS;

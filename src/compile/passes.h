@@ -11,6 +11,9 @@ extern const tz_compiler_pass tz_pass_prune, tz_pass_prune_keeping_writes;
 // element-wise nodes, so a net that is written for that order loses all but the outermost.
 extern const tz_compiler_pass tz_pass_transposes;
 
+// Makes one node of swish, hard swish or GELU where a file has spelt it out.
+extern const tz_compiler_pass tz_pass_activations;
+
 // Merges a per-channel scale and shift into the batch norm before it.
 extern const tz_compiler_pass tz_pass_simplify;
 

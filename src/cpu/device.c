@@ -97,6 +97,7 @@ static const entry kernels[] = {
     {&tz_op_fill, tz_bind_broadcast, PLAIN, 0, 0, false},
     {&tz_op_collapse, tz_bind_collapse, BY_ATTRIBUTES, FIRST, FIRST, false},
     {&tz_op_where, tz_bind_map, EITHER, ALL, ALL, false},
+    {&tz_op_soft_relu_grad, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_erf, tz_bind_map, EITHER, ALL, ALL, false},
     {&tz_op_stride, tz_bind_stretch, EITHER, FIRST, FIRST, false},
     {&tz_op_stride_grad, tz_bind_stretch, EITHER, FIRST, FIRST, false},

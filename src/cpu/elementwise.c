@@ -42,6 +42,9 @@ static void map_part(const void *argument, int part, int parts) {
                       .b = op->inputs > 1 ? call->inputs[1]->data : NULL,
                       .c = op->inputs > 2 ? call->inputs[2]->data : NULL,
                       .result = (op->outputs ? call->outputs[0] : call->inputs[0])->data};
+    if (op == &tz_op_soft_relu_grad)
+        job.function = (tz_map_function)(TZ_MAP_SWISH_GRAD +
+                                         (*(const tz_rectifier *)call->attributes - TZ_SWISH));
     if (job.function > TZ_MAP_LINEAR && op->attributes_size)
         memcpy(job.constants, call->attributes, op->attributes_size);
     if (op == &tz_op_times || op == &tz_op_plus) {

@@ -185,6 +185,9 @@ typedef enum {
     TZ_MAP_TANH_GRAD, // dy is a, y is b
     TZ_MAP_SIGMOID,
     TZ_MAP_SIGMOID_GRAD,
+    TZ_MAP_SWISH_GRAD, // dy is a, x is b; these three are in the order of tz_rectifier
+    TZ_MAP_HARD_SWISH_GRAD,
+    TZ_MAP_GELU_GRAD,
     TZ_MAP_LINEAR, // k0 a + k1 b + k2, those being the constants
 
     // As the operators of these names, with their attributes for constants.

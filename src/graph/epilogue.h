@@ -49,7 +49,11 @@ typedef enum {
     TZ_NO_RECTIFIER,
     TZ_RELU,
     TZ_CAPPED_RELU,
-    TZ_LEAKY_RELU // with one slope, unless the input TZ_SLOPE has one for each channel
+    TZ_LEAKY_RELU, // with one slope, unless the input TZ_SLOPE has one for each channel
+    // The soft ones are x times a function of x, and no stage may follow them.
+    TZ_SWISH,      // the sigmoid
+    TZ_HARD_SWISH, // x / 6 + 1 / 2, held between 0 and 1
+    TZ_GELU        // the normal distribution
 } tz_rectifier;
 
 enum { TZ_NO_AXIS = -1 };

@@ -7,11 +7,13 @@ void tz_print_operation(tz_message *text, const tz_node *node) {
     tz_message_add(text, "%s", node->op->name);
     if (!epilogue)
         return;
+    static const char *const rectifiers[] = {"",       "+relu",   "+relu", "+relu",
+                                             "+swish", "+hswish", "+gelu"};
     static const char *const reductions[] = {"", "+moments", "+sums"};
     tz_value *const *inputs = node->inputs + tz_own_inputs(node);
     tz_message_add(text, "%s%s%s%s%s%s", inputs[TZ_BIAS] ? "+bias" : "",
                    inputs[TZ_SCALE] || inputs[TZ_SHIFT] ? "+affine" : "",
-                   inputs[TZ_ADDEND] ? "+add" : "", epilogue->rectifier ? "+relu" : "",
+                   inputs[TZ_ADDEND] ? "+add" : "", rectifiers[epilogue->rectifier],
                    inputs[TZ_GATE] ? "+gate" : "", reductions[epilogue->reduction]);
 }
 

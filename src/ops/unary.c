@@ -26,7 +26,22 @@ static tazza_status apply(const tz_call *call, double (*function)(double, double
     return TAZZA_OK;
 }
 
+// The function of x that a soft rectifier multiplies it by, or that function's slope.
+static double gate_of(const void *attributes, double x, bool slope) {
+    const double sigmoid = 1 / (1 + exp(-x));
+    switch (*(const tz_rectifier *)attributes) {
+    case TZ_SWISH:
+        return slope ? sigmoid * (1 - sigmoid) : sigmoid;
+    case TZ_HARD_SWISH:
+        return slope ? (fabs(x) <= 3) / 6.0 : fmin(fmax(x / 6 + 0.5, 0), 1);
+    default:
+        return slope ? exp(-x * x / 2) / sqrt(2 * acos(-1)) : erfc(-x / sqrt(2)) / 2;
+    }
+}
+
 // clang-format off
+REFERENCE(soft_relu, x * gate_of(a, x, false))
+REFERENCE(soft_relu_grad, x * (gate_of(a, y, false) + y * gate_of(a, y, true)))
 REFERENCE(relu, x < 0 ? (*a == 0 ? 0 : *a * x) : x)
 REFERENCE(relu_grad, y > 0 ? x : *a * x)
 REFERENCE(tanh, tanh(x))
@@ -76,9 +91,10 @@ static void sigmoid_gradient(const tz_backward *b) {
 // For those whose gradient is one operator on dy and x.
 static void gradient_from_input(const tz_backward *b) {
     const tz_op *op = b->node->op;
-    const tz_op *grad = op == &tz_op_abs   ? &tz_op_abs_grad
-                        : op == &tz_op_elu ? &tz_op_elu_grad
-                                           : &tz_op_clip_grad;
+    const tz_op *grad = op == &tz_op_abs         ? &tz_op_abs_grad
+                        : op == &tz_op_elu       ? &tz_op_elu_grad
+                        : op == &tz_op_soft_relu ? &tz_op_soft_relu_grad
+                                                 : &tz_op_clip_grad;
     b->input_gradients[0] =
         TZ_APPLY(b->graph, grad, b->attributes, b->output_gradients[0], b->inputs[0]);
 }
@@ -135,6 +151,11 @@ const tz_op tz_op_relu_grad = {
     .attributes_size = sizeof(float),
 };
 
+const tz_op tz_op_soft_relu = {ELEMENTWISE("SoftRelu", 1, soft_relu_reference),
+                               .attributes_size = sizeof(tz_rectifier),
+                               .gradient = gradient_from_input};
+const tz_op tz_op_soft_relu_grad = {ELEMENTWISE("SoftReluGrad", 2, soft_relu_grad_reference),
+                                    .attributes_size = sizeof(tz_rectifier)};
 const tz_op tz_op_tanh = {ELEMENTWISE("Tanh", 1, tanh_reference), .gradient = tanh_gradient};
 const tz_op tz_op_tanh_grad = {ELEMENTWISE("TanhGrad", 2, tanh_grad_reference)};
 

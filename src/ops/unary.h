@@ -6,6 +6,8 @@
 
 extern const tz_op tz_op_relu;      // (x; slope) -> x > 0 ? x : slope x
 extern const tz_op tz_op_relu_grad; // (dy, gate; slope) -> gate > 0 ? dy : slope dy
+// Their attribute is one of the soft kinds of tz_rectifier. Only the compiler makes them.
+extern const tz_op tz_op_soft_relu, tz_op_soft_relu_grad; // (x), and (dy, x)
 extern const tz_op tz_op_tanh;
 extern const tz_op tz_op_tanh_grad; // (dy, y)
 extern const tz_op tz_op_sigmoid;

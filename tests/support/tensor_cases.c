@@ -2,14 +2,17 @@
 #include "support/cases.h"
 
 #include "ops/arithmetic.h"
+#include "ops/channel.h"
 #include "ops/collapse.h"
 #include "ops/compare.h"
 #include "ops/gather.h"
 #include "ops/gemm.h"
 #include "ops/resize.h"
 #include "ops/sample.h"
+#include "ops/shape.h"
 #include "ops/sizes.h"
 #include "ops/stretch.h"
+#include "ops/transpose.h"
 #include "ops/unary.h"
 
 static int some_axis(sample *s, const tz_value *x) {
@@ -101,6 +104,37 @@ static tz_value *wave_case(sample *s) {
     return APPLY(ops[ROLL(0, 3)], NULL, x);
 }
 
+// Spelt out, so that the compiler has to recognise them.
+static tz_value *soft_relu_case(sample *s) {
+    tz_value *x = add_spaced_input(s, some_shape(s, 2, 4), 0.5F), *gate = NULL;
+    const int kind = ROLL(0, 2), last = x->declared.shape.rank - 1;
+    if (kind != 1 && FLIP())
+        x = APPLY(
+            &tz_op_gemm, (&(tz_gemm_attributes){{last, 1}}), APPLY(&tz_op_tanh, NULL, x),
+            add_weights(s, (tazza_shape){2, {x->declared.shape.dims[last], some_channels(s)}}));
+    if (kind == 0)
+        gate = APPLY(&tz_op_sigmoid, NULL, x);
+    else if (kind == 1)
+        gate = APPLY(&tz_op_clip, ((float[]){0, 6}), APPLY(&tz_op_plus, &(float){3}, x));
+    else
+        gate = APPLY(&tz_op_plus, &(float){1},
+                     APPLY(&tz_op_erf, NULL, tz_scaled(&s->graph, x, 0.70710678F)));
+    return tz_scaled(&s->graph, tz_multiplied(&s->graph, gate, x), FLIP() ? 0.5F : 1 / 6.F);
+}
+
+// Channels go last and come back, with element-wise work between.
+static tz_value *channels_last_case(sample *s) {
+    static const int last[TAZZA_MAX_RANK] = {0, 2, 3, 1}, first[TAZZA_MAX_RANK] = {0, 3, 1, 2};
+    tz_value *x = APPLY(&tz_op_transpose, last, some_tensor(s, 4));
+    tz_value *parts[] = {APPLY(&tz_op_tanh, NULL, x), FLIP() ? x : add_input(s, x->declared.shape)};
+    const int axis = ROLL(0, 3);
+    x = FLIP() ? tz_multiplied(&s->graph, parts[0], parts[1])
+               : APPLY(&tz_op_concat, &axis, parts[0], parts[1]);
+    x = APPLY(&tz_op_channel_affine, &axis, x,
+              add_input(s, (tazza_shape){1, {x->declared.shape.dims[axis]}}));
+    return FLIP() ? x : either_layout(s, APPLY(&tz_op_transpose, FLIP() ? first : last, x));
+}
+
 static tz_value *batched_gemm_case(sample *s) {
     const int most = s->small ? 4 : 50, batch_axes = ROLL(1, 2), depth = ROLL(1, most);
     tz_gemm_attributes gemm = {{batch_axes + 1, batch_axes + 1}, .batch_axes = batch_axes};
@@ -159,6 +193,8 @@ const test_case tensor_cases[] = {{"stride", stride_case},
                                   {"raise", raise_case},
                                   {"where", where_case},
                                   {"waves", wave_case},
+                                  {"soft relu", soft_relu_case},
+                                  {"channels last", channels_last_case},
                                   {"batched gemm", batched_gemm_case},
                                   {"grid sample", grid_sample_case},
                                   {"roi align", roi_align_case},

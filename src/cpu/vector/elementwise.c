@@ -63,6 +63,15 @@ static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec 
         return vselect(vgreater(c, vzero()), a, b);
     case TZ_MAP_SECOND:
         return b;
+    case TZ_MAP_SWISH_GRAD:
+        c = vsigmoid(b);
+        return vmul(vmul(a, c), vfma(b, vsub(vset(1), c), vset(1)));
+    case TZ_MAP_HARD_SWISH_GRAD:
+        return vmul(a, vfma(b, vselect(vgreater(vabs(b), vset(3)), vzero(), vset(1 / 6.F)),
+                            vgate(TZ_HARD_SWISH, b)));
+    case TZ_MAP_GELU_GRAD:
+        return vmul(a, vfma(vmul(b, vset(0.39894228F)), vexp(vmul(vmul(b, b), vset(-0.5F))),
+                            vgate(TZ_GELU, b)));
     case TZ_MAP_ERF:
         return verf(a);
     case TZ_MAP_MAX:

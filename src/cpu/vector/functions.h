@@ -91,6 +91,15 @@ static TZ_INLINE vec verf(vec x) {
     return vselect(vgreater(square, vset(0.16F)), vmul(far, sign), vmul(near, x));
 }
 
+// The function of x that a soft rectifier multiplies it by.
+static TZ_INLINE vec vgate(tz_rectifier kind, vec x) {
+    if (kind == TZ_SWISH)
+        return vsigmoid(x);
+    if (kind == TZ_HARD_SWISH)
+        return vmin(vset(1), vmax(vzero(), vfma(x, vset(1 / 6.F), vset(0.5F))));
+    return vfma(verf(vmul(x, vset(0.707106781F))), vset(0.5F), vset(0.5F));
+}
+
 static TZ_INLINE vec vpow(vec x, float exponent) {
     return vexp_unbounded(vmul(vlog(x), vset(exponent)));
 }

@@ -11,8 +11,11 @@ static float largest_of(const float *x, int64_t count) {
             most = vmax(most, vload(x + i));
         float lanes[LANES];
         vstore(lanes, most);
-        for (int lane = 0; lane < LANES; lane++)
-            largest = lanes[lane] > largest ? lanes[lane] : largest;
+        TZ_UNROLL
+        for (int half = LANES / 2; half > 0; half /= 2)
+            for (int lane = 0; lane < half; lane++)
+                lanes[lane] = lanes[lane + half] > lanes[lane] ? lanes[lane + half] : lanes[lane];
+        largest = lanes[0];
     }
     for (; i < count; i++)
         largest = x[i] > largest ? x[i] : largest;

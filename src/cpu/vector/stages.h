@@ -3,7 +3,7 @@
 #ifndef TAZZA_CPU_VECTOR_STAGES_H
 #define TAZZA_CPU_VECTOR_STAGES_H
 
-#include "cpu/vector/simd.h"
+#include "cpu/vector/functions.h"
 
 // A block is summed in floats, and blocks are summed in doubles.
 enum { BLOCK_CHANNELS = 256 };
@@ -131,6 +131,26 @@ static TZ_INLINE void reduce(const tz_finish *f, const tile *t, tile_row *v, blo
     }
 }
 
+static TZ_INLINE void soften_as(tz_rectifier kind, float *tensor, const tile *t) {
+    for (int i = 0; i < t->rows; i++) {
+        float *at = tensor + t->at[i];
+        for (const float *last = at + (t->vectors - 1) * LANES; at < last; at += LANES)
+            vstore(at, vmul(vload(at), vgate(kind, vload(at))));
+        const vec x = vload_part(at, t->last);
+        vstore_part(at, vmul(x, vgate(kind, x)), t->last);
+    }
+}
+
+// These need too many registers to share with a tile, so they work on it once it is stored.
+static TZ_NOINLINE void soften(tz_rectifier kind, float *tensor, const tile *t) {
+    if (kind == TZ_SWISH)
+        soften_as(TZ_SWISH, tensor, t);
+    else if (kind == TZ_HARD_SWISH)
+        soften_as(TZ_HARD_SWISH, tensor, t);
+    else
+        soften_as(TZ_GELU, tensor, t);
+}
+
 static TZ_INLINE void finish_tile(const tz_finish *f, const tile *t, tile_row *v, float *target,
                                   block_sums *sums, int slot, bool opening) {
     apply_linear_stages(f, t, v);
@@ -139,6 +159,12 @@ static TZ_INLINE void finish_tile(const tz_finish *f, const tile *t, tile_row *v
         store_tile(target, t, v);
     if (f->stages.reduction != TZ_NO_REDUCTION)
         reduce(f, t, v, sums, slot, opening);
+    else if (f->stages.rectifier >= TZ_SWISH) {
+        tile stored = {t->last, t->rows, t->vectors}; // a copy, so that `t` can stay in registers
+        EACH (i, t->rows)
+            stored.at[i] = t->at[i];
+        soften(f->stages.rectifier, target, &stored);
+    }
 }
 
 static inline void add_block(const tz_finish *f, const block_sums *block, double rows,

@@ -54,6 +54,13 @@ static bool give_sizes(tz_translation *t) {
 }
 
 static tz_value *quotient(tz_translation *t, tz_value *a, tz_value *b) {
+    // A product can fuse. It may be off in the last place, so it is not used where a quotient of
+    // whole numbers may be about to be rounded.
+    float divisor = 0;
+    if (t->kind == TZ_REAL && tz_rank_of(b) <= tz_rank_of(a) && tz_is_scalar(t, b, &divisor) &&
+        isnormal(1 / divisor) &&
+        (divisor != floorf(divisor) || fabsf(frexpf(divisor, &(int){0})) == 0.5F))
+        return tz_linear(t, a, 1 / divisor, 0);
     return t->kind == TZ_REAL ? tz_divide(t, a, b) : tz_truncate(t, tz_divide(t, a, b));
 }
 
