@@ -28,7 +28,10 @@ def reason_to_leave_out(case, graph):
         return "other operators"
     if any(v.type.tensor_type.elem_type not in TYPES for v in [*graph.input, *graph.output]):
         return "other types"
-    inputs, outputs = tensors(case, "input", len(graph.input)), tensors(case, "output", len(graph.output))
+    inputs, outputs = (
+        tensors(case, "input", len(graph.input)),
+        tensors(case, "output", len(graph.output)),
+    )
     if any(x.size == 0 for x in [*inputs[:1], *outputs]):
         return "empty tensors"
     if re.fullmatch("test_training_dropout(_default)?(_mask)?", case.name):
@@ -50,7 +53,9 @@ def failure_of(tazza, case, graph):
     for i, expected in enumerate(tensors(case, "output", len(graph.output))):
         found = numpy.load(f"y{i}.npy")
         # The tolerance is that of ONNX's own runner.
-        if found.shape != expected.shape or not numpy.allclose(found, expected.astype("f8"), 1e-3, 1e-7, equal_nan=True):
+        if found.shape != expected.shape or not numpy.allclose(
+            found, expected.astype("f8"), 1e-3, 1e-7, equal_nan=True
+        ):
             return f"output {i} is {found.shape} {found.ravel()[:4]}, not {expected.shape} {expected.ravel()[:4]}"
     return None
 
