@@ -48,6 +48,9 @@ static tazza_status as_tensors(tz_arena *arena, const tz_listed *listed, const t
     } else {
         const tazza_shape first = {3, {d->channels, d->height, d->width}},
                           last = {3, {d->height, d->width, d->channels}};
+        if (channels_first && (d->width == 1 || d->width == 3))
+            return TZ_INVALID("with the channels first, a width of %d would be taken for them",
+                              d->width);
         tz_image image;
         TZ_TRY(arrange(arena, d, channels_first, &image));
         tz_caffe2_put_tensor(&writer, TENSORS, TZ_CAFFE2_BYTE, channels_first ? &first : &last,
