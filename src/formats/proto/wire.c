@@ -38,17 +38,19 @@ bool tz_wire_take_field(tz_bytes *rest, tz_wire_field *field) {
     return true;
 }
 
+static size_t encode_varint(uint8_t *encoded, uint64_t value) {
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        encoded[size++] = (uint8_t)(value | 0x80);
+    encoded[size] = (uint8_t)value;
+    return size + 1;
+}
+
 static tz_bytes key_and_varint(tz_arena *arena, uint32_t number, tz_wire_type type,
                                uint64_t value) {
-    const uint64_t both[] = {(uint64_t)number << 3 | type, value};
     uint8_t encoded[2 * LONGEST_VARINT];
-    size_t size = 0;
-    for (int i = 0; i < 2; i++) {
-        uint64_t rest = both[i];
-        for (; rest >= 0x80; rest >>= 7)
-            encoded[size++] = (uint8_t)(rest | 0x80);
-        encoded[size++] = (uint8_t)rest;
-    }
+    size_t size = encode_varint(encoded, (uint64_t)number << 3 | type);
+    size += encode_varint(encoded + size, value);
     return (tz_bytes){tz_arena_copy(arena, encoded, size), size};
 }
 
@@ -59,6 +61,14 @@ static void put(tz_wire_writer *writer, tz_bytes piece) {
 
 void tz_wire_put_varint(tz_wire_writer *writer, uint32_t number, uint64_t value) {
     put(writer, key_and_varint(writer->arena, number, TZ_WIRE_VARINT, value));
+}
+
+void tz_wire_put_float(tz_wire_writer *writer, uint32_t number, float value) {
+    uint8_t encoded[LONGEST_VARINT + sizeof value];
+    const size_t key = encode_varint(encoded, (uint64_t)number << 3 | TZ_WIRE_FIXED32);
+    const size_t size = key + sizeof value;
+    memcpy(encoded + key, &value, sizeof value);
+    put(writer, (tz_bytes){tz_arena_copy(writer->arena, encoded, size), size});
 }
 
 void tz_wire_put_bytes(tz_wire_writer *writer, uint32_t number, const void *data, size_t size) {

@@ -34,6 +34,7 @@ typedef struct tz_wire_writer {
 } tz_wire_writer;
 
 void tz_wire_put_varint(tz_wire_writer *writer, uint32_t number, uint64_t value);
+void tz_wire_put_float(tz_wire_writer *writer, uint32_t number, float value);
 
 // The data is borrowed. It is also how packed floats are written.
 void tz_wire_put_bytes(tz_wire_writer *writer, uint32_t number, const void *data, size_t size);

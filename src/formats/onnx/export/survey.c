@@ -1,0 +1,189 @@
+#include "formats/onnx/export/survey.h"
+
+// A rounding shows within so many sizes, for strides that come to no more than that.
+enum { NEARBY = 64, MOST_GROUPINGS = 256 };
+
+typedef struct trial {
+    int64_t sizes[TZ_MOST_SYMBOLS];
+} trial;
+
+static trial as_declared(const tz_survey *s) {
+    trial t = {{0}};
+    for (int i = 0; i < s->symbol_count; i++)
+        t.sizes[i] = s->symbols[i].size;
+    return t;
+}
+
+static bool fits(tz_survey *s, const trial *t) {
+    TZ_EACH (i, s->net->graph.inputs) {
+        const tz_value *input = s->net->graph.inputs.items[i];
+        tazza_shape *shape = &s->tensors[input->id].shape;
+        *shape = input->declared.shape;
+        for (int axis = 0; axis < shape->rank; axis++)
+            for (int k = 0; k < s->symbol_count; k++)
+                shape->dims[axis] =
+                    s->symbol_at[i][axis] >> k & 1 ? t->sizes[k] : shape->dims[axis];
+        if (tz_shape_check(shape) != TAZZA_OK)
+            return false;
+    }
+    TZ_EACH (n, s->calls)
+        if (tz_infer(&s->calls.items[n]) != TAZZA_OK)
+            return false;
+    return true;
+}
+
+// A classifier's pooling may absorb a few more pixels, which does not make its size open.
+static bool newest_can_double(tz_survey *s) {
+    trial t = as_declared(s);
+    int64_t *size = &t.sizes[s->symbol_count - 1];
+    *size *= 2;
+    if (fits(s, &t))
+        return true;
+    return --*size > 2 && fits(s, &t);
+}
+
+static bool is_free(const tz_survey *s, int input, int axis) {
+    const tz_net_input *about = &s->net->inputs.items[input];
+    const tz_value *value = s->net->graph.inputs.items[input];
+    return axis < value->declared.shape.rank && !s->symbol_at[input][axis] &&
+           s->needed[value->id] && about->role != TZ_CARRIED && !about->is_image_size &&
+           !about->pinned_to;
+}
+
+// Gives the newest symbol to axes of the later inputs that have its size. Grouping 0 takes the same
+// axis of each, and the others count through all choices. False once there are no more.
+static bool group(tz_survey *s, int grouping) {
+    const tz_symbol *symbol = &s->symbols[s->symbol_count - 1];
+    const tz_symbols bit = 1U << (s->symbol_count - 1);
+    int rest = grouping - 1;
+    for (int i = symbol->input + 1; i < s->net->inputs.count; i++) {
+        const int64_t *dims = s->net->graph.inputs.items[i]->declared.shape.dims;
+        int choices[TAZZA_MAX_RANK + 1] = {TZ_NO_AXIS}, count = 1, chosen = TZ_NO_AXIS;
+        for (int axis = 0; axis < TAZZA_MAX_RANK; axis++) {
+            s->symbol_at[i][axis] &= ~bit;
+            if (is_free(s, i, axis) && dims[axis] == symbol->size) {
+                choices[count++] = axis;
+                chosen = axis == symbol->axis ? axis : chosen;
+            }
+        }
+        if (grouping > 0) {
+            chosen = choices[rest % count];
+            rest /= count;
+        }
+        if (chosen != TZ_NO_AXIS)
+            s->symbol_at[i][chosen] = bit;
+    }
+    return rest <= 0;
+}
+
+static void try_axis(tz_survey *s, int input, int axis) {
+    const int64_t size = s->net->graph.inputs.items[input]->declared.shape.dims[axis];
+    s->symbol_at[input][axis] = 1U << s->symbol_count;
+    s->symbols[s->symbol_count++] = (tz_symbol){input, axis, size};
+    for (int grouping = 0; grouping < MOST_GROUPINGS && group(s, grouping); grouping++)
+        if (newest_can_double(s))
+            return;
+    group(s, 1); // which is the one without any other input
+    s->symbol_at[input][axis] = 0;
+    s->symbol_count--;
+}
+
+static int64_t factor_of(const tz_survey *s, const tz_value *value, int axis) {
+    const tz_value *from = value->producer ? value->producer->inputs[0] : NULL;
+    if (!from || axis >= from->declared.shape.rank)
+        return 0;
+    const int64_t before = s->tensors[from->id].shape.dims[axis];
+    const int64_t after = s->tensors[value->id].shape.dims[axis];
+    return before > 0 && after % before == 0 ? after / before : 0;
+}
+
+// `changed` are the symbols that are not as declared. The first trial has none.
+static void observe(tz_survey *s, const trial *t, tz_symbols changed) {
+    if (!fits(s, t))
+        return;
+    TZ_EACH (id, s->net->graph.values) {
+        const tz_value *value = s->net->graph.values.items[id];
+        for (int axis = 0; s->needed[id] && axis < value->declared.shape.rank; axis++) {
+            tz_finding *found = &s->findings[id][axis];
+            const int64_t size = s->tensors[id].shape.dims[axis];
+            const int64_t factor = factor_of(s, value, axis);
+            if (!changed)
+                *found = (tz_finding){.equals = UINT32_MAX, .factor = factor};
+            if (size != value->declared.shape.dims[axis] && !(found->follows & changed))
+                found->follows |= changed;
+            for (int k = 0; k < s->symbol_count && found->equals >> k; k++)
+                found->equals &= size == t->sizes[k] ? UINT32_MAX : ~(1U << k);
+            found->factor = factor == found->factor ? factor : 0;
+        }
+    }
+}
+
+// Small sizes, those just above the declared one, and its multiples by powers of two.
+static void sweep(tz_survey *s, tz_symbols changed) {
+    for (int step = 1; step <= NEARBY; step++) {
+        trial small = as_declared(s), near = small, large = small;
+        for (int k = 0; k < s->symbol_count; k++) {
+            if (changed >> k & 1) {
+                small.sizes[k] = step;
+                near.sizes[k] += step;
+                large.sizes[k] = large.sizes[k] * (step / 2 + 1) - step % 2 * (step / 2);
+            }
+        }
+        observe(s, &small, changed);
+        observe(s, &near, changed);
+        if (((step / 2 + 1) & (step / 2)) == 0 || step == NEARBY)
+            observe(s, &large, changed);
+    }
+}
+
+static tazza_status prepare(tz_arena *arena, tz_survey *s) {
+    const tz_graph *graph = &s->net->graph;
+    s->symbol_at = tz_arena_alloc(arena, (size_t)graph->inputs.count, sizeof *s->symbol_at);
+    s->findings = tz_arena_alloc(arena, (size_t)graph->values.count, sizeof *s->findings);
+    s->tensors = TZ_NEW(arena, tz_tensor, graph->values.count);
+    TZ_TRY(tz_arena_status(arena));
+    TZ_EACH (id, graph->values)
+        s->tensors[id] = graph->values.items[id]->declared;
+    TZ_EACH (n, graph->nodes) {
+        const tz_node *node = graph->nodes.items[n];
+        bool is_needed = false;
+        for (int i = 0; i < node->output_count; i++)
+            is_needed |= s->needed[node->outputs[i]->id];
+        tz_call call;
+        if (is_needed && tz_call_of(arena, node, s->tensors, &call) == TAZZA_OK)
+            TZ_PUSH(arena, s->calls, call);
+    }
+    return tz_arena_status(arena);
+}
+
+tazza_status tz_survey_net(tz_arena *arena, tz_survey *s, bool explores) {
+    TZ_TRY(prepare(arena, s));
+    for (int input = 0; explores && input < s->net->inputs.count; input++)
+        for (int axis = 0; axis < TAZZA_MAX_RANK && s->symbol_count < TZ_MOST_SYMBOLS; axis++)
+            if (is_free(s, input, axis))
+                try_axis(s, input, axis);
+    const trial declared = as_declared(s);
+    observe(s, &declared, 0);
+    tz_symbols all = 0;
+    for (int k = 0; k < s->symbol_count; k++) {
+        sweep(s, 1U << k);
+        all |= 1U << k;
+    }
+    if (s->symbol_count > 1)
+        sweep(s, all);
+    return TAZZA_OK;
+}
+
+void tz_survey_vary(tz_survey *s, tz_symbols symbols) {
+    trial t = as_declared(s);
+    for (int k = 0; k < s->symbol_count; k++) {
+        const int64_t size = s->symbols[k].size;
+        bool found = !(symbols >> k & 1);
+        for (int step = 1; !found && step <= NEARBY + 2; step++) {
+            t.sizes[k] = step <= NEARBY ? size + step : 2 * size - step % 2;
+            found = fits(s, &t);
+        }
+        t.sizes[k] = found ? t.sizes[k] : size;
+    }
+    fits(s, &t);
+}
