@@ -12,10 +12,7 @@ ROOT = Path(__file__).parents[2]
 CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
 TABLE = (ROOT / "src/formats/onnx/operators/table.c").read_text()
 OPERATORS = set(re.findall(r'^    (?:\{|[A-Z]+\()"(\w+)"', TABLE, re.MULTILINE))
-TYPES = {
-    getattr(TensorProto, name)
-    for name in "FLOAT DOUBLE FLOAT16 BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64".split()
-}
+TYPES = set(range(TensorProto.FLOAT, TensorProto.UINT64 + 1)) - {TensorProto.STRING}
 
 
 def tensors(case, kind, count):
@@ -56,7 +53,7 @@ def failure_of(tazza, case, graph):
         if found.shape != expected.shape or not numpy.allclose(
             found, expected.astype("f8"), 1e-3, 1e-7, equal_nan=True
         ):
-            return f"output {i} is {found.shape} {found.ravel()[:4]}, not {expected.shape} {expected.ravel()[:4]}"
+            return f"output {i} is {found!r}, not {expected!r}"
     return None
 
 
