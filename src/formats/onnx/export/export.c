@@ -51,6 +51,19 @@ static tazza_status make_draft(tz_arena *arena, const tz_net *net, const tz_onnx
     }
 }
 
+bool tz_onnx_opens_batch(const tz_net *net, const tz_onnx_request *request, int64_t size) {
+    tz_arena arena = {0};
+    tz_draft draft = {0};
+    bool opens = make_draft(&arena, net, request, &draft) == TAZZA_OK;
+    TZ_EACH (i, draft.inputs) {
+        const tz_onnx_port *port = &draft.inputs.items[i];
+        opens &= port->shape.rank == 0 || port->shape.dims[0] != size || port->open[0];
+    }
+    tz_arena_free(&draft.arena);
+    tz_arena_free(&arena);
+    return opens;
+}
+
 static tazza_status publish(tz_draft *draft, const tz_onnx_request *request, const char *folder,
                             const char *path) {
     tz_onnx_written written;

@@ -40,6 +40,9 @@ typedef struct tz_onnx_request {
     void *user;
 } tz_onnx_request;
 
+// Whether the model would leave the first axis open in each input that declares this size there.
+bool tz_onnx_opens_batch(const tz_net *net, const tz_onnx_request *request, int64_t size);
+
 // The net is one for the TEST phase, and its weights have values. Those that go outside the model
 // go to `path` with ".data" added.
 tazza_status tz_onnx_write(const tz_net *net, const tz_onnx_request *request, const char *path);

@@ -1,6 +1,7 @@
 // Operators that move elements, and those that work on sizes.
 #include "formats/onnx/export/exporters.h"
 #include "ops/gather.h"
+#include "ops/shape.h"
 #include "ops/slice.h"
 #include "ops/stretch.h"
 
@@ -8,16 +9,29 @@ tz_edge *tz_export_nothing(tz_export *e) {
     return tz_edge_at(e, 0);
 }
 
+static tz_edge *reshaped_size(tz_export *e, int axis) {
+    const tz_reshape_attributes *reshape = e->attributes;
+    const tz_value *x = tz_source_at(e, 0), *like = tz_source_at(e, 1);
+    if (e->node->op == &tz_op_reshape_like)
+        return tz_emit_size(e, like, axis);
+    const int end = reshape->first + reshape->shape.rank;
+    if (axis < reshape->first || axis >= end)
+        return tz_emit_size(e, x, axis < end ? axis : axis - end + reshape->end);
+    const int64_t given = reshape->shape.dims[axis - reshape->first];
+    return given ? TZ_WHOLES(e->draft, given) : tz_emit_size(e, like ? like : x, axis);
+}
+
 // An open axis that stays as it is needs no arithmetic, since ONNX copies it for a 0.
 tz_edge *tz_export_reshape(tz_export *e) {
-    const tz_value *x = tz_source_at(e, 0), *y = tz_result_of(e);
+    const tz_value *y = tz_result_of(e);
     tz_edge *sizes[TAZZA_MAX_RANK] = {0};
-    bool changes = tz_axes_of(x) != tz_axes_of(y);
+    bool changes = tz_axes_of(tz_source_at(e, 0)) != tz_axes_of(y);
     for (int axis = 0; axis < tz_axes_of(y); axis++) {
         const bool stays = e->survey->findings[y->id][axis].factor == 1;
         changes |= !stays;
-        sizes[axis] =
-            stays && !tz_is_fixed(e, y, axis) ? TZ_WHOLES(e->draft, 0) : tz_emit_size(e, y, axis);
+        sizes[axis] = tz_is_fixed(e, y, axis) ? tz_emit_size(e, y, axis)
+                      : stays                 ? TZ_WHOLES(e->draft, 0)
+                                              : reshaped_size(e, axis);
     }
     return changes ? tz_emit_reshape(e->draft, tz_edge_at(e, 0), sizes, tz_axes_of(y))
                    : tz_edge_at(e, 0);

@@ -1,7 +1,7 @@
 #include "formats/onnx/export/survey.h"
 
 // A rounding shows within so many sizes, for strides that come to no more than that.
-enum { NEARBY = 64, MOST_GROUPINGS = 256 };
+enum { NEARBY = 64, FAR_SIZES = 3, MOST_GROUPINGS = 256 };
 
 typedef struct trial {
     int64_t sizes[TZ_MOST_SYMBOLS];
@@ -32,14 +32,21 @@ static bool fits(tz_survey *s, const trial *t) {
     return true;
 }
 
-// A classifier's pooling may absorb a few more pixels, which does not make its size open.
-static bool newest_can_double(tz_survey *s) {
+static int64_t far_from(int64_t size, int which) {
+    return which < 2 ? 2 * size - which : size / 2;
+}
+
+// A classifier's pooling may absorb a few more pixels, which does not make its size open. A
+// table of positions may allow no longer sequence, but shorter ones do.
+static bool newest_is_open(tz_survey *s) {
     trial t = as_declared(s);
-    int64_t *size = &t.sizes[s->symbol_count - 1];
-    *size *= 2;
-    if (fits(s, &t))
-        return true;
-    return --*size > 2 && fits(s, &t);
+    const int64_t size = t.sizes[s->symbol_count - 1];
+    for (int i = 0; i < (size < 4 ? 1 : FAR_SIZES); i++) {
+        t.sizes[s->symbol_count - 1] = far_from(size, i);
+        if (fits(s, &t))
+            return true;
+    }
+    return false;
 }
 
 static bool is_free(const tz_survey *s, int input, int axis) {
@@ -81,7 +88,7 @@ static void try_axis(tz_survey *s, int input, int axis) {
     s->symbol_at[input][axis] = 1U << s->symbol_count;
     s->symbols[s->symbol_count++] = (tz_symbol){input, axis, size};
     for (int grouping = 0; grouping < MOST_GROUPINGS && group(s, grouping); grouping++)
-        if (newest_can_double(s))
+        if (newest_is_open(s))
             return;
     group(s, 1); // which is the one without any other input
     s->symbol_at[input][axis] = 0;
@@ -179,8 +186,8 @@ void tz_survey_vary(tz_survey *s, tz_symbols symbols) {
     for (int k = 0; k < s->symbol_count; k++) {
         const int64_t size = s->symbols[k].size;
         bool found = !(symbols >> k & 1);
-        for (int step = 1; !found && step <= NEARBY + 2; step++) {
-            t.sizes[k] = step <= NEARBY ? size + step : 2 * size - step % 2;
+        for (int step = 1; !found && step <= NEARBY + FAR_SIZES; step++) {
+            t.sizes[k] = step <= NEARBY ? size + step : far_from(size, step - NEARBY - 1);
             found = fits(s, &t);
         }
         t.sizes[k] = found ? t.sizes[k] : size;

@@ -35,7 +35,8 @@ typedef struct tz_survey {
 // `survey` starts with its first two fields. Unless `explores` is set, it finds no symbols.
 tazza_status tz_survey_net(tz_arena *arena, tz_survey *survey, bool explores);
 
-// Leaves in `tensors` shapes that fit, in which these symbols are a little larger than declared.
+// Leaves in `tensors` shapes that fit, in which these symbols are not as declared: if
+// possible, a little larger.
 void tz_survey_vary(tz_survey *survey, tz_symbols symbols);
 
 #endif
