@@ -6,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS
   formats/*.c formats/proto/*.c formats/caffe/*.c formats/caffe/layers/*.c
   formats/translate/*.c formats/caffe2/*.c formats/caffe2/operators/*.c formats/mxnet/*.c
   formats/mxnet/operators/*.c formats/onnx/*.c formats/onnx/operators/*.c formats/onnx/export/*.c
-  data/*.c data/import/*.c data/picture/*.c data/store/*.c train/*.c api/*.c)
+  data/*.c data/import/*.c data/picture/*.c data/store/*.c train/*.c train/tune/*.c api/*.c)
 set(libraries Threads::Threads tazza::zlib tazza::jansson m)
 
 # A feature has the sources that call its libraries, or else the one that stands in for them.

@@ -32,7 +32,7 @@ typedef struct tz_choice {
 } tz_choice;
 
 struct tazza_model {
-    tz_arena arena, timing_arena;
+    tz_arena arena, timing_arena, export_arena;
     const tazza_context *context;
     tz_machine machine;
     tz_definition definition; // without a format for a Caffe net, which is built only once
@@ -51,6 +51,9 @@ tazza_status tz_model_translate(tazza_model *model);
 
 // Among the net's inputs; NULL is the first.
 tazza_status tz_model_find_input(const tazza_model *model, const char *name, int *index);
+
+// Fits the net to its inputs, opens its session, and sees that its weights have values.
+tazza_status tz_model_prepare(tazza_model *model);
 
 tazza_status tz_model_open_session(tazza_model *model);
 void tz_model_close_session(tazza_model *model);

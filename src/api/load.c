@@ -73,6 +73,7 @@ void tazza_model_free(tazza_model *model) {
     tz_definition_free(&model->definition);
     tz_arena_free(&model->choice.arena);
     tz_arena_free(&model->timing_arena);
+    tz_arena_free(&model->export_arena);
     tz_arena_free(&model->arena);
     free(model);
 }

@@ -148,7 +148,7 @@ static tazza_status settle_weights(const tazza_model *model) {
     return TAZZA_OK;
 }
 
-static tazza_status prepare(tazza_model *model) {
+tazza_status tz_model_prepare(tazza_model *model) {
     if (is_outdated(model))
         TZ_TRY(tz_model_translate(model));
     if (!model->session.executor)
@@ -165,12 +165,12 @@ static tazza_status prepare(tazza_model *model) {
 }
 
 static tazza_status run(tazza_model *model) {
-    TZ_TRY(prepare(model));
+    TZ_TRY(tz_model_prepare(model));
     tazza_status status = tz_session_run(&model->session, NULL);
     if (status == TAZZA_ERROR_INVALID && model->has_fitted && model->definition.format) {
         model->has_fitted = false;
         if (is_outdated(model)) {
-            TZ_TRY(prepare(model));
+            TZ_TRY(tz_model_prepare(model));
             status = tz_session_run(&model->session, NULL);
         }
     }
@@ -200,7 +200,7 @@ tazza_status tazza_model_test(tazza_model *model, int batches, tazza_event_callb
                               void *user) {
     if (batches < 1)
         return TZ_INVALID("a test needs at least one batch");
-    TZ_TRY(prepare(model));
+    TZ_TRY(tz_model_prepare(model));
     const tazza_event about = {.samples = tz_batch_size(&model->net),
                                .display = true,
                                .name = model->net.name,

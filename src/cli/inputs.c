@@ -81,8 +81,9 @@ static tazza_status read_file(cli_inputs *inputs, const char *path, tz_arena *ar
     if (!fed->is_picture && flags->first && inputs->one_blob)
         return TZ_INVALID("flags such as --%s are for pictures, and '%s' is an array", flags->first,
                           path);
-    if (fed->is_picture && flags->means == 3 && fed->options.channels == 1)
-        return TZ_INVALID("--mean has three numbers, but the input has one channel");
+    if (fed->is_picture && (flags->means == 3 || flags->stds == 3) && fed->options.channels == 1)
+        return TZ_INVALID("--%s has three numbers, but the input has one channel",
+                          flags->means == 3 ? "mean" : "std");
     if (fed->is_picture && !flags->has_size && !inputs->noted_resizing &&
         (p->scale_x != 1 || p->scale_y != 1)) {
         cli_note(tz_arena_format(

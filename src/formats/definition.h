@@ -13,6 +13,7 @@ typedef struct tz_stored {
     tz_number_kind kind;
     tz_filler filler;              // for one that is TZ_UNSET
     float rate_scale, decay_scale; // a rate of 0 makes it a constant
+    int element_type;              // as its file numbers them, for writing it back
     bool is_invented;              // no file has it, so its shape follows from the inputs'
 } tz_stored;
 

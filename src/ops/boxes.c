@@ -27,7 +27,7 @@ static float area_of(tz_box box, float edge) {
     return most(box.right - box.left + edge, 0) * most(box.bottom - box.top + edge, 0);
 }
 
-static float overlap_of(tz_box a, tz_box b, float edge) {
+float tz_box_overlap(tz_box a, tz_box b, float edge) {
     const tz_box both = {most(a.left, b.left), most(a.top, b.top), least(a.right, b.right),
                          least(a.bottom, b.bottom)};
     const float shared = area_of(both, edge);
@@ -40,8 +40,8 @@ int tz_suppress(const tz_suppression *rule, const tz_box *boxes, tz_ranked *item
     int kept = 0;
     for (int i = 0; i < candidates && kept != rule->survivors; i++) {
         int better = 0;
-        while (better < kept &&
-               overlap_of(boxes[items[i].index], boxes[items[better].index], rule->edge) <= limit)
+        while (better < kept && tz_box_overlap(boxes[items[i].index], boxes[items[better].index],
+                                               rule->edge) <= limit)
             better++;
         if (better < kept)
             continue;

@@ -14,6 +14,7 @@ typedef struct tz_box {
 // Moves the centre by shares of the box's size, and scales the size by exponentials.
 tz_box tz_box_adjust(tz_box box, const float deltas[4], float edge);
 tz_box tz_box_clip(tz_box box, float right, float bottom);
+float tz_box_overlap(tz_box a, tz_box b, float edge); // their intersection over their union
 
 typedef struct tz_suppression {
     float overlap; // a box goes if its intersection over union with a better one is above this

@@ -27,8 +27,9 @@ static const tazza_shape *first_weights(const tz_definition *definition, int ran
         const tz_stored *stored =
             inputs->count > 1 ? tz_definition_find(definition, inputs->items[1]) : NULL;
         const tazza_shape *shape = stored ? &stored->weight.variable.tensor.shape : NULL;
-        if (shape && !stored->is_invented && shape->rank == rank &&
-            (rank == 2 || shape->dims[0] > 1))
+        if (stored && stored->is_invented)
+            return NULL;
+        if (shape && shape->rank == rank && (rank == 2 || shape->dims[0] > 1))
             return shape;
     }
     return NULL;

@@ -19,9 +19,10 @@ tz_value *tz_batch_norm(tz_translation *t, const tz_batch_norm_layer *layer, tz_
         variance = tz_output(moments, 1);
         if (tz_ok(t) && layer->mean && layer->mean->variable && layer->variance &&
             layer->variance->variable)
-            TZ_ADD(t->graph, &tz_op_running_moments,
-                   (&(tz_running_moments_attributes){layer->keep, 1 - layer->keep}), layer->mean,
-                   layer->variance, NULL, mean, variance, x);
+            TZ_ADD(
+                t->graph, &tz_op_running_moments,
+                (&(tz_running_moments_attributes){layer->keep, 1 - layer->keep, layer->unbiased}),
+                layer->mean, layer->variance, NULL, mean, variance, x);
     }
     return TZ_DO(t, &tz_op_batch_norm,
                  (&(tz_batch_norm_attributes){layer->epsilon, layer->uses_batch}), x, mean,

@@ -10,6 +10,7 @@ typedef struct tz_batch_norm_layer {
     float epsilon;
     bool uses_batch; // in the place of the stored statistics, which then follow the batch's
     float keep;      // the share of its old value that a statistic keeps at each step
+    bool unbiased;   // the variance that it follows
 } tz_batch_norm_layer;
 
 // Over axis 1.

@@ -45,12 +45,13 @@ tz_value *tz_convolve(tz_translation *t, tz_window window, int groups, bool tran
                              TZ_SHAPE(tz_shape_of(weights)), window.kernel[axis]);
         window.kernel[axis] = (int)kernel;
         window.before[axis] = (int)tz_max(window.before[axis], 0);
-        window.after[axis] =
-            axis < window.axes - 2 ? window.before[axis] : (int)tz_max(window.after[axis], 0);
-        if (transposed && axis < window.axes - 2)
-            window.before[axis] = window.after[axis] = 0;
+        window.after[axis] = (int)tz_max(window.after[axis], 0);
+        if (axis < window.axes - 2)
+            window.before[axis] = window.after[axis] =
+                transposed ? 0 : (int)tz_min(window.before[axis], window.after[axis]);
         if (!transposed)
-            x = tz_pad(t, x, (tz_pad_attributes){2 + axis}, tz_size_of(t, 0),
+            x = tz_pad(t, x, (tz_pad_attributes){2 + axis},
+                       tz_size_of(t, asked.before[axis] - window.before[axis]),
                        tz_size_of(t, asked.after[axis] - window.after[axis]));
     }
     tz_value *y = tz_ok(t) ? tz_convolved(t->graph, &window, groups, transposed, x, weights) : NULL;
