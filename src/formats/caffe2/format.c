@@ -1,3 +1,50 @@
 #include "formats/caffe2/caffe2.h"
+#include "formats/caffe2/minidb.h"
+#include "formats/caffe2/operators/operators.h"
+#include "formats/caffe2/parts.h"
 
-const tz_format tz_caffe2_format = {.name = "Caffe2"};
+static bool recognises(tz_bytes contents) {
+    return tz_is_netdef(contents) || tz_is_minidb(contents);
+}
+
+static tazza_status read_model(tz_definition *definition, tz_arena *scratch, tz_bytes contents) {
+    if (!tz_is_netdef(contents))
+        return tz_caffe2_read_predictor(definition, scratch, contents);
+    tz_proto *net = NULL;
+    tz_externals externals;
+    TZ_TRY(tz_netdef_parse(scratch, definition->path, contents, &net));
+    return tz_caffe2_read_predict_net(definition, scratch, net, &externals);
+}
+
+static tazza_status read_weights(tz_definition *definition, tz_arena *scratch, const char *path) {
+    tz_bytes contents;
+    tz_externals externals;
+    TZ_TRY(tz_file_read(scratch, path, TZ_WIRE_LIMIT, &contents));
+    TZ_TRY(tz_externals_list(definition, scratch, &externals));
+    if (tz_is_netdef(contents)) {
+        tz_proto *net = NULL;
+        TZ_TRY(tz_netdef_parse(scratch, path, contents, &net));
+        TZ_TRY(tz_caffe2_read_init_net(&externals, net));
+    } else if (tz_is_minidb(contents)) {
+        TZ_TRY(tz_error_in(tz_caffe2_read_checkpoint(&externals, scratch, contents), path));
+    } else {
+        return TZ_INVALID("%s is cut short, or is neither an init net nor a checkpoint in minidb, "
+                          "in which a Caffe2 model has its weights",
+                          path);
+    }
+    return tz_externals_settle(&externals, path);
+}
+
+// Caffe2's helpers give `order` and `is_test` to operators that have no use for them. The rest
+// choose among kernels.
+const tz_format tz_caffe2_format = {
+    "Caffe2",
+    recognises,
+    read_model,
+    read_weights,
+    tz_caffe2_write,
+    tz_caffe2_operators,
+    "order is_test use_cudnn cudnn_exhaustive_search exhaustive_search ws_nbytes_limit "
+    "shared_buffer deterministic cudnn_state enable_tensor_core float16_compute force_algo "
+    "force_algo_fwd force_algo_dgrad force_algo_wgrad algo convolution_transform_strategy "
+    "no_gradient_to_input"};
