@@ -1,30 +1,27 @@
-// Databases whose records are BlobProtos: checkpoints, and predictor databases.
+#include "formats/caffe2/checkpoint.h"
+
 #include <inttypes.h>
 #include <string.h>
 
+#include "formats/caffe2/caffe2.h"
 #include "formats/caffe2/given.h"
-#include "formats/caffe2/minidb.h"
 #include "formats/caffe2/parts.h"
 
-typedef struct blob {
-    const char *name;
-    tz_bytes tensor, content;
-} blob;
-
-static tazza_status take_blob(tz_arena *arena, tz_bytes minidb, size_t *offset, blob *taken) {
+tazza_status tz_checkpoint_add(tz_checkpoint *checkpoint, tz_bytes record) {
     enum { NAME = 1, TYPE, TENSOR, CONTENT };
-    tz_bytes key, value, fields[CONTENT + 1] = {{0}};
-    TZ_TRY(tz_minidb_take(minidb, offset, &key, &value));
-    for (tz_wire_field field; tz_wire_take_field(&value, &field);)
+    tz_bytes fields[CONTENT + 1] = {{0}};
+    checkpoint->size += record.size;
+    for (tz_wire_field field; tz_wire_take_field(&record, &field);)
         fields[field.number <= CONTENT ? field.number : 0] = field.bytes;
-    if (value.size || !fields[NAME].size || !fields[TYPE].size)
+    if (record.size || !fields[NAME].size || !fields[TYPE].size)
         return TZ_INVALID(
-            "the record that ends at byte %zu is no saved blob, so this is a data set "
-            "or is damaged",
-            *offset);
-    *taken = (blob){tz_arena_text(arena, (const char *)fields[NAME].data, fields[NAME].size),
-                    fields[TENSOR], fields[CONTENT]};
-    return TAZZA_OK;
+            "%s: record %d is no blob that Caffe2 saved, so this is a data set or is damaged",
+            checkpoint->path, checkpoint->blobs.count);
+    const char *name =
+        tz_arena_text(checkpoint->arena, (const char *)fields[NAME].data, fields[NAME].size);
+    TZ_PUSH(checkpoint->arena, checkpoint->blobs,
+            (tz_saved_blob){name, fields[TENSOR], fields[CONTENT]});
+    return tz_arena_status(checkpoint->arena);
 }
 
 // A large tensor comes in several chunks, in any order.
@@ -38,7 +35,8 @@ static tazza_status store_chunk(tz_definition *d, tz_external *external, tz_byte
     if (external->awaited == 0) {
         external->awaited = tz_shape_count(&chunk.shape);
         if ((size_t)external->awaited > file_size)
-            return TZ_INVALID("the file is too short for a tensor of %s", TZ_SHAPE(&chunk.shape));
+            return TZ_INVALID("the database is too short for a tensor of %s",
+                              TZ_SHAPE(&chunk.shape));
         TZ_TRY(tz_definition_store(d, external->name, &chunk.shape, &stored));
         tz_caffe2_mark_loaded(stored, (int)chunk.type);
     }
@@ -53,21 +51,30 @@ static tazza_status store_chunk(tz_definition *d, tz_external *external, tz_byte
     return TAZZA_OK;
 }
 
-tazza_status tz_caffe2_read_checkpoint(const tz_externals *externals, tz_arena *scratch,
-                                       tz_bytes minidb) {
-    for (size_t offset = 0; offset < minidb.size;) {
-        blob b;
-        TZ_TRY(take_blob(scratch, minidb, &offset, &b));
-        tz_external *external = tz_externals_find(externals, b.name);
-        if (external && b.tensor.size)
-            TZ_TRY(tz_error_in(store_chunk(externals->definition, external, b.tensor, minidb.size),
-                               b.name));
+static tazza_status store_tensors(const tz_externals *externals, const tz_checkpoint *checkpoint) {
+    TZ_EACH (i, checkpoint->blobs) {
+        const tz_saved_blob *blob = &checkpoint->blobs.items[i];
+        tz_external *external = tz_externals_find(externals, blob->name);
+        if (external && blob->tensor.size)
+            TZ_TRY(tz_error_in(
+                store_chunk(externals->definition, external, blob->tensor, checkpoint->size),
+                blob->name));
     }
     TZ_EACH (i, externals->list)
         if (externals->list.items[i].awaited)
-            return TZ_INVALID("%s: %" PRId64 " of its values are missing, so the file is cut short",
+            return TZ_INVALID("%s: %" PRId64
+                              " of its values are missing, so the database is cut short",
                               externals->list.items[i].name, externals->list.items[i].awaited);
+    externals->definition->has_weights = true;
     return TAZZA_OK;
+}
+
+tazza_status tz_checkpoint_read_weights(tz_definition *definition,
+                                        const tz_checkpoint *checkpoint) {
+    tz_externals externals;
+    TZ_TRY(tz_externals_list(definition, checkpoint->arena, &externals));
+    TZ_TRY(tz_error_in(store_tensors(&externals, checkpoint), checkpoint->path));
+    return tz_externals_settle(&externals, checkpoint->path);
 }
 
 // MetaNetDef has lists of pairs of a key and a value.
@@ -83,28 +90,24 @@ static tz_proto *pair_of(tz_proto *meta, uint32_t list, const char *key) {
     return tz_proto_open(meta, NULL);
 }
 
-static tazza_status find_nets(tz_arena *scratch, tz_bytes minidb, tz_bytes *meta) {
-    for (size_t offset = 0; offset < minidb.size;) {
-        blob b;
-        TZ_TRY(take_blob(scratch, minidb, &offset, &b));
-        *meta = b.content;
-        if (strcmp(b.name, "!!META_NET_DEF") == 0)
-            return TAZZA_OK;
-    }
-    return TZ_INVALID("this checkpoint has no net in it; give the predict net first, and this file "
-                      "after it");
+static tazza_status find_nets(const tz_checkpoint *checkpoint, tz_proto **meta) {
+    TZ_EACH (i, checkpoint->blobs)
+        if (strcmp(checkpoint->blobs.items[i].name, "!!META_NET_DEF") == 0)
+            return tz_proto_parse_binary(checkpoint->arena, checkpoint->path,
+                                         checkpoint->blobs.items[i].content, meta);
+    return TZ_INVALID(
+        "%s is a checkpoint with no net in it; give the predict net first, and this after it",
+        checkpoint->path);
 }
 
-tazza_status tz_caffe2_read_predictor(tz_definition *definition, tz_arena *scratch,
-                                      tz_bytes minidb) {
-    const char *path = definition->path;
-    tz_bytes bytes;
+tazza_status tz_checkpoint_read_model(tz_definition *definition, const tz_checkpoint *checkpoint) {
     tz_proto *meta = NULL;
     tz_externals externals;
-    TZ_TRY(tz_error_in(find_nets(scratch, minidb, &bytes), path));
-    TZ_TRY(tz_proto_parse_binary(scratch, path, bytes, &meta));
+    definition->format = &tz_caffe2_format;
+    definition->path = tz_definition_keep(definition, checkpoint->path);
+    TZ_TRY(find_nets(checkpoint, &meta));
     tz_proto *net = tz_proto_child(pair_of(meta, NETS, "PREDICT_NET_TYPE"), "value", VALUE);
-    TZ_TRY(tz_caffe2_read_predict_net(definition, scratch, net, &externals));
+    TZ_TRY(tz_caffe2_read_predict_net(definition, checkpoint->arena, net, &externals));
     const tz_names inputs =
         tz_proto_strings(pair_of(meta, BLOBS, "INPUTS_BLOB_TYPE"), "value", VALUE);
     const tz_names outputs =
@@ -118,9 +121,8 @@ tazza_status tz_caffe2_read_predictor(tz_definition *definition, tz_arena *scrat
     TZ_EACH (i, outputs)
         TZ_PUSH(&definition->arena, definition->outputs,
                 (tz_port){tz_definition_keep(definition, outputs.items[i])});
-    TZ_TRY(tz_error_in(tz_caffe2_read_checkpoint(&externals, scratch, minidb), path));
+    TZ_TRY(tz_error_in(store_tensors(&externals, checkpoint), checkpoint->path));
     net = tz_proto_child(pair_of(meta, NETS, "PREDICT_INIT_NET_TYPE"), "value", VALUE);
     TZ_TRY(tz_caffe2_read_init_net(&externals, net));
-    definition->has_weights = true;
-    return tz_externals_settle(&externals, path);
+    return tz_externals_settle(&externals, checkpoint->path);
 }

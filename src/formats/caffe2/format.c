@@ -1,4 +1,5 @@
 #include "formats/caffe2/caffe2.h"
+#include "formats/caffe2/checkpoint.h"
 #include "formats/caffe2/minidb.h"
 #include "formats/caffe2/operators/operators.h"
 #include "formats/caffe2/parts.h"
@@ -7,9 +8,21 @@ static bool recognises(tz_bytes contents) {
     return tz_is_netdef(contents) || tz_is_minidb(contents);
 }
 
+static tazza_status add_records(tz_checkpoint *checkpoint, tz_bytes minidb) {
+    for (size_t offset = 0; offset < minidb.size;) {
+        tz_bytes key, value;
+        TZ_TRY(tz_error_in(tz_minidb_take(minidb, &offset, &key, &value), checkpoint->path));
+        TZ_TRY(tz_checkpoint_add(checkpoint, value));
+    }
+    return TAZZA_OK;
+}
+
 static tazza_status read_model(tz_definition *definition, tz_arena *scratch, tz_bytes contents) {
-    if (!tz_is_netdef(contents))
-        return tz_caffe2_read_predictor(definition, scratch, contents);
+    if (!tz_is_netdef(contents)) {
+        tz_checkpoint checkpoint = {scratch, definition->path};
+        TZ_TRY(add_records(&checkpoint, contents));
+        return tz_checkpoint_read_model(definition, &checkpoint);
+    }
     tz_proto *net = NULL;
     tz_externals externals;
     TZ_TRY(tz_netdef_parse(scratch, definition->path, contents, &net));
@@ -18,20 +31,21 @@ static tazza_status read_model(tz_definition *definition, tz_arena *scratch, tz_
 
 static tazza_status read_weights(tz_definition *definition, tz_arena *scratch, const char *path) {
     tz_bytes contents;
-    tz_externals externals;
     TZ_TRY(tz_file_read(scratch, path, TZ_WIRE_LIMIT, &contents));
-    TZ_TRY(tz_externals_list(definition, scratch, &externals));
-    if (tz_is_netdef(contents)) {
-        tz_proto *net = NULL;
-        TZ_TRY(tz_netdef_parse(scratch, path, contents, &net));
-        TZ_TRY(tz_caffe2_read_init_net(&externals, net));
-    } else if (tz_is_minidb(contents)) {
-        TZ_TRY(tz_error_in(tz_caffe2_read_checkpoint(&externals, scratch, contents), path));
-    } else {
-        return TZ_INVALID("%s is cut short, or is neither an init net nor a checkpoint in minidb, "
-                          "in which a Caffe2 model has its weights",
+    if (!recognises(contents))
+        return TZ_INVALID("%s is cut short, or is neither an init net nor a checkpoint, in which a "
+                          "Caffe2 model has its weights",
                           path);
+    if (!tz_is_netdef(contents)) {
+        tz_checkpoint checkpoint = {scratch, path};
+        TZ_TRY(add_records(&checkpoint, contents));
+        return tz_checkpoint_read_weights(definition, &checkpoint);
     }
+    tz_proto *net = NULL;
+    tz_externals externals;
+    TZ_TRY(tz_externals_list(definition, scratch, &externals));
+    TZ_TRY(tz_netdef_parse(scratch, path, contents, &net));
+    TZ_TRY(tz_caffe2_read_init_net(&externals, net));
     return tz_externals_settle(&externals, path);
 }
 

@@ -19,7 +19,7 @@ static const struct {
 int tz_caffe2_given_type(const char *filler) {
     for (int i = 0; i < TZ_COUNT(GIVERS); i++)
         if (strcmp(GIVERS[i].name, filler) == 0)
-            return GIVERS[i].type;
+            return (int)GIVERS[i].type;
     return 0;
 }
 

@@ -9,14 +9,8 @@
 tazza_status tz_caffe2_read_predict_net(tz_definition *definition, tz_arena *scratch, tz_proto *net,
                                         tz_externals *externals);
 
-// These two store what the file has for the externals.
+// Stores what it has for the externals.
 tazza_status tz_caffe2_read_init_net(const tz_externals *externals, tz_proto *net);
-tazza_status tz_caffe2_read_checkpoint(const tz_externals *externals, tz_arena *scratch,
-                                       tz_bytes minidb);
-
-// A minidb with the nets in it too.
-tazza_status tz_caffe2_read_predictor(tz_definition *definition, tz_arena *scratch,
-                                      tz_bytes minidb);
 
 tazza_status tz_caffe2_write(const tz_definition *definition, tz_arena *arena, const char *prefix,
                              tz_names *paths);

@@ -26,9 +26,10 @@ static int broadcast_axis(tz_translation *t) {
 static tz_value *second_operand(tz_translation *t, const tz_value *a) {
     const int rank = tz_rank_of(a), given = broadcast_axis(t);
     const tz_operand *operand = tz_operand_at(t, 1);
-    tz_value *b = operand && operand->open ? tz_caffe2_vector(t, 1, a, tz_axis(t, given, rank),
-                                                              t->type->variant == TZ_CAFFE2_MUL)
-                                           : tz_input(t, 1);
+    tz_value *b = operand && operand->open
+                      ? tz_caffe2_vector(t, 1, a, tz_axis(t, given, rank),
+                                         t->type->variant == TZ_CAFFE2_MUL ? 1 : 0)
+                      : tz_input(t, 1);
     if (!tz_flag_setting(t, "broadcast", false))
         return given < 0 ? b : tz_refuse(t, "an axis is given without 'broadcast'");
     const int room = given < 0 ? (int)tz_min(rank, tz_rank_of(b)) : rank - tz_axis(t, given, rank);
