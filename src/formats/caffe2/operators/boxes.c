@@ -189,7 +189,7 @@ void tz_caffe2_bbox_transform(tz_translation *t) {
 
 // For each image, whether each row is one of its own. Those of one image follow each other.
 static tz_value *read_members(tz_translation *t, tz_value *scores) {
-    tz_value *lengths = tz_label_input(t, 2, &(tazza_shape){1, {1}}, (tz_net_input){0});
+    tz_value *lengths = tz_input(t, 2);
     tz_value *real = tz_rows_real(t, scores, tz_rows_count(t, 0));
     if (!lengths)
         return tz_unsqueeze(t, real, 0);

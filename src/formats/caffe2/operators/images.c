@@ -7,7 +7,7 @@
 #include "ops/shape.h"
 #include "ops/unary.h"
 
-enum { LARGEST_SCALE = 1 << 16 };
+enum { LARGEST_SCALE = 1 << 16, LONGEST_NOISE = 1 << 24 };
 
 // In floats, as Caffe2 has it.
 static int scaled_side(tz_translation *t, tz_value *x, int axis, float scale) {
@@ -82,6 +82,8 @@ static tz_value *read_mean(tz_translation *t) {
 // A short run of noise, which repeats all through an image's memory.
 static tz_value *with_noise(tz_translation *t, tz_value *x) {
     const int period = tz_int_setting(t, "noise_size", 491, 1);
+    if (period > LONGEST_NOISE)
+        return tz_refuse(t, "noise_size is above the limit of %d", LONGEST_NOISE);
     const tz_filler normal = {TZ_FILL_NORMAL, 0, tz_float_setting(t, "noise_std", 10)};
     const tz_tensor run = {.shape = {1, {period}}, .data = TZ_NEW(&t->arena, float, period)};
     if (normal.spread == 0 || !tz_adopt(t, tz_arena_status(&t->arena)))

@@ -38,10 +38,11 @@ void tz_caffe2_batch_matmul(tz_translation *t) {
 void tz_caffe2_spatial_bn(tz_translation *t) {
     tz_value *x = tz_caffe2_image(t, 0);
     const tazza_shape channels = {1, {tz_shape_of(x)->dims[tz_axis(t, 1, tz_rank_of(x))]}};
-    tz_batch_norm_layer layer = {.epsilon = tz_float_setting(t, "epsilon", 1e-5F),
-                                 .uses_batch = t->training || !tz_flag_setting(t, "is_test", false),
-                                 .keep = tz_float_setting(t, "momentum", 0.9F),
-                                 .unbiased = true};
+    tz_batch_norm_layer layer = {
+        .epsilon = tz_float_setting(t, "epsilon", 1e-5F),
+        .uses_batch = t->request->training ? t->training : !tz_flag_setting(t, "is_test", false),
+        .keep = tz_float_setting(t, "momentum", 0.9F),
+        .unbiased = true};
     layer.gain = tz_caffe2_vector(t, 1, x, 1, 1);
     layer.bias = tz_caffe2_vector(t, 2, x, 1, 0);
     layer.mean = tz_statistic_input(t, 3, &channels, 0);

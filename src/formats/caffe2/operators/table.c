@@ -6,7 +6,7 @@
 // clang-format off
 #define ANY INT_MAX
 #define LEARNS .weights = TZ_OPERANDS_FROM(1)
-#define LABELLED .labels = TZ_OPERANDS_FROM(1)
+#define LABELLED .labels = TZ_OPERAND(1)
 #define ROWS .keeps_rows = true
 
 #define PADS "pad pads pad_t pad_l pad_b pad_r "
@@ -181,7 +181,7 @@ const tz_operator tz_caffe2_operators[] = {
     {"BoxWithNMSLimit", tz_caffe2_box_with_nms_limit, {2, 3},
      "score_thresh nms detections_per_im rotated legacy_plus_one cls_agnostic_bbox_reg "
      "input_boxes_include_bg_cls output_classes_include_bg_cls soft_nms_enabled soft_nms_method "
-     "soft_nms_sigma soft_nms_min_score_thres", .labels = TZ_OPERAND(2)},
+     "soft_nms_sigma soft_nms_min_score_thres"},
     {"RoIAlign", tz_caffe2_roi_align, {2, 2}, BINS "sampling_ratio aligned", LABELLED, ROWS},
     {"RoIPool", tz_caffe2_roi_pool, {2, 2}, BINS, LABELLED, ROWS},
     {"CollectAndDistributeFpnRpnProposals", tz_caffe2_fpn_proposals, {2, ANY}, LEVELS,

@@ -11,9 +11,10 @@ void tz_caffe2_print(tz_translation *t) {
     tz_net_note(t->net, "Print operators are left out");
 }
 
+// The reader has put the values after the other settings.
 void tz_caffe2_given(tz_translation *t) {
-    tz_give_operand(t, 0,
-                    tz_stored_operand(t, tz_operation_setting(t->operation, "values")->tensor));
+    const tz_setting *values = &t->operation->settings.items[t->operation->settings.count - 1];
+    tz_give_operand(t, 0, tz_stored_operand(t, values->tensor));
 }
 
 // From an input if there is one, and otherwise from an argument.
