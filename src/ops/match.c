@@ -136,7 +136,7 @@ static tazza_status reference(const tz_call *call) {
                    (tz_ranked *)call->scratch + dims[1],
                    tz_floats(call->outputs[OFFSETS]) + n * 4 * anchors,
                    tz_floats(call->outputs[MASK]) + n * 4 * anchors,
-                   tz_floats(call->outputs[CLASSES]) + n * anchors};
+                   (float *)call->outputs[CLASSES]->data + n * anchors};
         for (int64_t anchor = 0; anchor < anchors; anchor++)
             m.classes[anchor] = m.rule->ignored;
         while (m.object_count < dims[1] && m.objects[m.object_count * m.width] != -1)

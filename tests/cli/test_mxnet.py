@@ -131,7 +131,9 @@ def test_version_0_8_has_two_kinds_of_attributes_and_no_statistics(tazza):
     layers = [old("BatchNorm", "bn", 0, 1, 2, eps="0.25"), old("_Plus", "sum", 3, 0)]
     write_symbol(*variables, *layers, old("argmax", "best", 4, axis="-1"), version=None)
     names = ["arg:bn_gamma", "arg:bn_beta", "aux:bn_moving_mean", "aux:bn_moving_var"]
-    write_params({name: numpy.full(4, x) for name, x in zip(names, [9, 1, 2, 3.75])}, None)
+    write_params(
+        {name: numpy.full(4, x) for name, x in zip(names, [9, 1, 2, 3.75], strict=True)}, None
+    )
     expected = (MATRIX - 2) / 2 + 1 + MATRIX
     assert run(tazza, "sum_output", "params", data=MATRIX) == pytest.approx(expected)
     assert run(tazza, "best_output", "params", data=MATRIX).tolist() == [1]

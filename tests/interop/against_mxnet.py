@@ -4,6 +4,7 @@ Run it with pytest, mxnet 1.9.1 and numpy below 1.24. CORPUS names the corpus fo
 """
 
 import os
+import struct
 from pathlib import Path
 
 import mxnet as mx
@@ -70,8 +71,8 @@ def weights_for(folder, symbol, inputs, rng):
     for path in folder.glob("*.params"):
         return path
     shapes, _, others = symbol.infer_shape(**shapes_of(symbol, inputs))
-    named = [("arg", *pair) for pair in zip(symbol.list_arguments(), shapes)]
-    named += [("aux", *pair) for pair in zip(symbol.list_auxiliary_states(), others)]
+    named = [("arg", *pair) for pair in zip(symbol.list_arguments(), shapes, strict=True)]
+    named += [("aux", *pair) for pair in zip(symbol.list_auxiliary_states(), others, strict=True)]
     weights = {
         f"{kind}:{name}": mx.nd.array(seeded(name, shape, rng))
         for kind, name, shape in named
@@ -100,12 +101,12 @@ def in_order_of(expected, got):
     """Detections are classes, scores, boxes and perhaps masks. Scores that only rounding tells
     apart may come in either order."""
     results = [[] for _ in got]
-    for n, (scores, boxes) in enumerate(zip(expected[1], expected[2])):
+    for n, (scores, boxes) in enumerate(zip(expected[1], expected[2], strict=True)):
         distances = abs(boxes[:, None] - got[2][n]).max(2) + abs(expected[0][n] - got[0][n].T)
         distances[abs(scores - got[1][n].T) > 2e-6] = numpy.inf
         order = distances.argmin(1)
         print(f"{(scores > 0).sum()} found, {(got[2][n][order] != got[2][n]).any(1).sum()} moved")
-        for result, y in zip(results, got):
+        for result, y in zip(results, got, strict=True):
             result.append(y[n][order])
     return [numpy.stack(result) for result in results]
 
@@ -131,3 +132,15 @@ def test_corpus_model_gives_what_mxnet_does(tazza, name):
     names = symbol.list_outputs()
     got = run_tazza(tazza, model, weights, inputs, names)
     compare(names, got, run_mxnet(symbol, weights, inputs))
+
+
+def test_the_oldest_arrays_are_read_as_mxnet_reads_them(tazza):
+    path = CORPUS / "data_legacy_ndarray" / "legacy_ndarray.v0"
+    expected = [x.asnumpy() for x in mx.nd.load(str(path))]
+    names = [f"w{i}" for i in range(len(expected))]  # it has none
+    listed = b"".join(struct.pack("<Q", len(name)) + name.encode() for name in names)
+    Path("named").write_bytes(path.read_bytes()[:-8] + struct.pack("<Q", len(names)) + listed)
+    symbol = mx.sym.Group([mx.sym.broadcast_add(mx.sym.var("data"), mx.sym.var(n)) for n in names])
+    symbol.save("symbol.json")
+    got = run_tazza(tazza, "symbol.json", "named", {"data": numpy.zeros(1)}, symbol.list_outputs())
+    assert numpy.array_equal(got, expected)

@@ -42,8 +42,10 @@ typedef struct replay {
     tz_variable *histories;
 } replay;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the name
 #define EACH(e, r, its_folder)                                                                     \
     for (const entry *e = next_in(r, its_folder, NULL); e; e = next_in(r, its_folder, e))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static const entry *next_in(const replay *r, const char *folder, const entry *after) {
     const entry *first = r->recorded->entries.items;

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "formats/mxnet/operators/operators.h"
 #include "formats/mxnet/symbol.h"
 
 static const char *const HOLDERS[] = {"param", "attr", "attrs"};
@@ -58,12 +59,17 @@ static bool is_hidden(const char *key) {
     return hidden;
 }
 
-// Before 0.9.5 this stood for all axes.
-static bool is_old_default(const tz_definition *definition, const tz_operation *operation,
-                           const char *key, const char *text) {
-    return definition->version < TZ_MXNET_0_9_5 && strcmp(key, "axis") == 0 &&
-           strcmp(text, "-1") == 0 &&
-           (strcmp(operation->type, "argmax") == 0 || strcmp(operation->type, "argmin") == 0);
+// None mostly is, but some operators take an axis of None to mean all axes, and not their default.
+// Before 0.9.5 argmax wrote -1 for that.
+static bool is_default(const tz_definition *definition, const tz_operation *operation,
+                       const char *key, const char *text) {
+    const bool is_axis = strcmp(key, "axis") == 0 || strcmp(key, "dim") == 0;
+    const tz_operator *type = is_axis ? tz_mxnet_operator(operation->type) : NULL;
+    tz_importer *import = type ? type->import : NULL;
+    if (strcmp(text, "None") == 0)
+        return import != tz_mxnet_sort && import != tz_mxnet_concat && import != tz_mxnet_pick;
+    return import == tz_mxnet_arg_extreme && definition->version < TZ_MXNET_0_9_5 &&
+           strcmp(text, "-1") == 0;
 }
 
 tazza_status tz_mxnet_read_settings(tz_definition *definition, const json_t *node,
@@ -76,8 +82,8 @@ tazza_status tz_mxnet_read_settings(tz_definition *definition, const json_t *nod
             const char *text = json_string_value(value);
             if (!text)
                 return TZ_INVALID("its attribute '%s' must be a string, in quotes", key);
-            if (is_hidden(key) || strcmp(text, "None") == 0 || !items_of(arena, text).count ||
-                is_old_default(definition, operation, key, text))
+            if (is_hidden(key) || !items_of(arena, text).count ||
+                is_default(definition, operation, key, text))
                 continue;
             tz_setting setting = {tz_definition_keep(definition, key),
                                   tz_mxnet_parse_numbers(arena, text)};

@@ -1,4 +1,6 @@
 // Sums, extremes and rankings.
+#include <math.h>
+
 #include "formats/mxnet/operators/operators.h"
 #include "ops/shape.h"
 #include "ops/unary.h"
@@ -51,7 +53,9 @@ void tz_mxnet_sort(tz_translation *t) {
         is_top ? tz_choice_setting(t, "ret_typ", RESULTS, INDICES) : t->type->variant;
     const int count = tz_int_setting(t, "k", is_top, INT32_MIN);
     tz_value *x = tz_input(t, 0);
-    const int axis = tz_mxnet_axis(t, "axis", -1, x);
+    const bool whole = isnan(tz_number_setting(t, "axis", -1)); // None
+    x = whole ? tz_flattened(t->graph, x, 0, tz_rank_of(x)) : x;
+    const int axis = whole ? 0 : tz_mxnet_axis(t, "axis", -1, x);
     if (count > tz_shape_of(x)->dims[axis])
         tz_refuse(t, "the top %d of %s is asked for", count, TZ_SHAPE(tz_shape_of(x)));
     const float sign = tz_flag_setting(t, "is_ascend", !is_top) ? -1 : 1;

@@ -9,7 +9,8 @@
     { name, tz_mxnet_binary, {2, 2}, NULL, TZ_MXNET_##variant }
 #define SCALAR(name, variant)                                                                      \
     { name, tz_mxnet_binary, {1, 1}, "scalar is_int", TZ_MXNET_##variant }
-#define SCALAR_FIRST(name, variant) SCALAR(name, variant | TZ_MXNET_SCALAR_FIRST)
+#define SCALAR_FIRST(name, variant)                                                                \
+    { name, tz_mxnet_binary, {1, 1}, "scalar is_int", TZ_MXNET_##variant | TZ_MXNET_SCALAR_FIRST }
 #define REDUCE(name, variant)                                                                      \
     { name, tz_mxnet_reduce, {1, 1}, "axis exclude keepdims", variant }
 #define SOFTMAX(name, variant)                                                                     \
@@ -58,6 +59,11 @@ const tz_operator tz_mxnet_operators[] = {
      tz_mxnet_pooling,
      {1, 1},
      "count_include_pad global_pool kernel layout p_value pad pool_type pooling_convention stride"},
+    {"Pooling_v1",
+     tz_mxnet_pooling,
+     {1, 1},
+     "global_pool kernel pad pool_type pooling_convention stride",
+     true},
     {"RNN",
      tz_mxnet_rnn,
      {1, INT_MAX},
@@ -272,7 +278,6 @@ static const char *const OTHER_NAMES[][5] = {
     {"Flatten", "flatten"},
     {"MakeLoss", "make_loss"},
     {"Pad", "pad"},
-    {"Pooling", "Pooling_v1"},
     {"Reshape", "reshape"},
     {"SliceChannel", "split"},
     {"SoftmaxOutput", "Softmax"},

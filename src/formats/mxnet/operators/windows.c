@@ -81,15 +81,22 @@ static tz_value *pool_windows(tz_translation *t, int kind, tz_value *x) {
         tz_refuse(t, "the convention 'same' is for maxima along one axis without padding");
     if (convention == SAME)
         window.after[0] = window.kernel[0] - 1;
+    // Pooling_v1 pads maxima with zeros too, and divides by the whole window.
+    const bool is_old = t->type->variant, sums = kind >= SUM || (is_old && kind == AVERAGE);
+    for (int i = 0; is_old && kind == MAXIMUM && i < window.axes; i++) {
+        const tz_size *width = tz_size_of(t, window.before[i]);
+        x = tz_pad(t, x, (tz_pad_attributes){2 + i}, width, width);
+        window.before[i] = window.after[i] = 0;
+    }
     float area = 1;
-    for (int i = 0; kind >= SUM && i < window.axes; i++) {
+    for (int i = 0; sums && i < window.axes; i++) {
         // A sum needs one divisor, so padding takes the place of the overhang.
         if (convention == FULL)
             window.after[i] = (int)tz_min(window.after[i] + (window.stride[i] - 1LL), INT32_MAX);
         rule.rounding = TZ_ROUND_DOWN;
         area *= (float)window.kernel[i];
     }
-    return tz_linear(t, tz_pool(t, &window, rule, x), area, 0);
+    return tz_linear(t, tz_pool(t, &window, rule, x), kind >= SUM ? area : 1, 0);
 }
 
 void tz_mxnet_pooling(tz_translation *t) {
