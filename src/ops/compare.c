@@ -10,7 +10,7 @@ static tazza_status compare_reference(const tz_call *call) {
         const float other =
             b[tz_broadcast_index(&call->inputs[0]->shape, &call->inputs[1]->shape, i)];
         tz_floats(call->outputs[0])[i] =
-            call->node->op == &tz_op_equal ? a[i] == other : a[i] > other;
+            (float)(call->node->op == &tz_op_equal ? a[i] == other : a[i] > other);
     }
     return TAZZA_OK;
 }

@@ -56,7 +56,7 @@ static taps taps_at(const tz_grid_sample_attributes *rule, float given, int64_t 
     const double half = (double)(size - rule->align_corners) / 2;
     const double place = (given + 1.0) * half - (rule->align_corners ? 0 : 0.5);
     if (rule->mode == TZ_SAMPLE_NEAREST)
-        return (taps){1, {pixel_within(rule, nearbyint((float)place), size)}, {1}};
+        return (taps){1, {pixel_within(rule, nearbyintf((float)place), size)}, {1}};
     const bool cubic = rule->mode == TZ_SAMPLE_CUBIC;
     taps t = {cubic ? 4 : 2};
     for (int i = 0; i < t.count; i++) {

@@ -18,7 +18,16 @@ static TZ_INLINE vec raised(vec v, float exponent) {
     return odd ? vselect(vgreater(vzero(), v), vsub(vzero(), size), size) : size;
 }
 
-static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec b, vec c) {
+static TZ_INLINE vec soft_slope(tz_rectifier kind, vec x) {
+    const vec gate = vgate(kind, x);
+    const vec slope = kind == TZ_SWISH ? vmul(gate, vsub(vset(1), gate))
+                      : kind == TZ_HARD_SWISH
+                          ? vselect(vgreater(vabs(x), vset(3)), vzero(), vset(1 / 6.F))
+                          : vmul(vset(0.39894228F), vexp(vmul(vmul(x, x), vset(-0.5F))));
+    return vfma(x, slope, gate);
+}
+
+static TZ_INLINE vec apply_with_constants(tz_map_function function, const float *k, vec a, vec b) {
     switch (function) {
     case TZ_MAP_LINEAR:
         return vfma(a, vset(k[0]), vfma(b, vset(k[1]), vset(k[2])));
@@ -32,6 +41,8 @@ static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec 
         return vselect(vgreater(b, vzero()), a, vmul(vmul(a, vexp(b)), vset(k[0])));
     case TZ_MAP_SOFTPLUS:
         return vadd(vmax(vzero(), a), vlog1p(vexp(vsub(vzero(), vabs(a)))));
+    case TZ_MAP_ERF:
+        return verf(a);
     case TZ_MAP_EXP:
         return vexp_unbounded(a);
     case TZ_MAP_LOG:
@@ -48,6 +59,17 @@ static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec 
                        vselect(vgreater(vset(k[0]), b), vzero(), a));
     case TZ_MAP_EXCEEDS:
         return vselect(vgreater(a, vset(k[0])), vset(1), vzero());
+    default:
+        return a;
+    }
+}
+
+static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec b, vec c) {
+    switch (function) {
+    case TZ_MAP_SWISH_GRAD:
+    case TZ_MAP_HARD_SWISH_GRAD:
+    case TZ_MAP_GELU_GRAD:
+        return vmul(a, soft_slope((tz_rectifier)(TZ_SWISH + (function - TZ_MAP_SWISH_GRAD)), b));
     case TZ_MAP_ADD:
         return vadd(a, b);
     case TZ_MAP_MUL:
@@ -63,17 +85,7 @@ static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec 
         return vselect(vgreater(c, vzero()), a, b);
     case TZ_MAP_SECOND:
         return b;
-    case TZ_MAP_SWISH_GRAD:
-        c = vsigmoid(b);
-        return vmul(vmul(a, c), vfma(b, vsub(vset(1), c), vset(1)));
-    case TZ_MAP_HARD_SWISH_GRAD:
-        return vmul(a, vfma(b, vselect(vgreater(vabs(b), vset(3)), vzero(), vset(1 / 6.F)),
-                            vgate(TZ_HARD_SWISH, b)));
-    case TZ_MAP_GELU_GRAD:
-        return vmul(a, vfma(vmul(b, vset(0.39894228F)), vexp(vmul(vmul(b, b), vset(-0.5F))),
-                            vgate(TZ_GELU, b)));
-    case TZ_MAP_ERF:
-        return verf(a);
+
     case TZ_MAP_MAX:
         return vselect(vgreater_or_nan(a, b), a, b);
     case TZ_MAP_PRELU:
@@ -90,8 +102,9 @@ static TZ_INLINE vec apply(tz_map_function function, const float *k, vec a, vec 
         return vsigmoid(a);
     case TZ_MAP_SIGMOID_GRAD:
         return vmul(vmul(a, b), vsub(vset(1), b));
+    default:
+        return apply_with_constants(function, k, a, b);
     }
-    return a;
 }
 
 // The branches go the same way throughout, so they cost less than the memory traffic.

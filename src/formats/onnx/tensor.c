@@ -117,7 +117,7 @@ static tazza_status read_tensor(tz_onnx_reader *r, tz_proto *message, const char
         copy_listed(message, type, target);
     (*stored)->weight.state = TZ_LOADED;
     (*stored)->kind = kind;
-    (*stored)->rate_scale = name && count > 0 && shape.rank > 0;
+    (*stored)->rate_scale = name && count > 0 && shape.rank > 0 ? 1 : 0;
     return TAZZA_OK;
 }
 

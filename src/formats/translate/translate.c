@@ -13,7 +13,7 @@ static const tz_operator *find_operator(const tz_format *format, const char *nam
 
 static tz_operand *find_operand(const tz_translation *t, const char *name) {
     const int index = tz_map_get(&t->operand_index, name);
-    return index < 0 ? NULL : t->operands.items[index];
+    return index < 0 || !t->operands.items ? NULL : t->operands.items[index];
 }
 
 static tz_operand *bind_name(tz_translation *t, const char *name, tz_operand *operand) {

@@ -68,12 +68,14 @@ static void find_sides(tz_translation *t, tz_value *x, bool is_old, resizing *r)
     const tz_sizes sizes = tz_sizes_of(t, tz_operand_at(t, 3)), axes = tz_sizes_setting(t, "axes");
     const int rank = tz_rank_of(x), count = axes.count ? axes.count : rank,
               policy = tz_choice_setting(t, "keep_aspect_ratio_policy", policies, STRETCH);
-    for (int axis = 0; axis < rank; axis++)
+    for (int axis = 0; axis < TAZZA_MAX_RANK; axis++)
         r->sides[axis] =
             (side){tz_dimension(t, x, axis), tz_dimension(t, x, axis), 1, {0, 1}, true};
     if ((sizes.count ? sizes.count : scales.count) != count ||
-        (crop.count && crop.count != 2 * count))
+        (crop.count && crop.count != 2 * count)) {
         tz_refuse(t, "the scales, sizes or region do not fit %d axes", count);
+        return;
+    }
     double joint = policy == NOT_LARGER ? INFINITY : 0;
     for (int round = 0; round <= (sizes.count && policy != STRETCH); round++) {
         for (int i = 0; i < count && tz_ok(t); i++) {
