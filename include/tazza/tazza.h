@@ -6,6 +6,7 @@
 #include <tazza/context.h>
 #include <tazza/core.h>
 #include <tazza/data.h>
+#include <tazza/export.h>
 #include <tazza/model.h>
 #include <tazza/sequence.h>
 #include <tazza/solver.h>

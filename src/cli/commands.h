@@ -6,8 +6,8 @@
 
 #include "cli/arguments.h"
 
-extern const cli_command cli_train, cli_test, cli_time, cli_run, cli_inspect, cli_data_import,
-    cli_data_mean, cli_data_info, cli_doctor;
+extern const cli_command cli_train, cli_test, cli_time, cli_run, cli_convert, cli_inspect,
+    cli_data_import, cli_data_mean, cli_data_info, cli_doctor;
 
 // clang-format off
 #define CLI_SELECTION_FLAGS                                                                        \

@@ -6,9 +6,9 @@
 
 enum { SUCCESS, FAILURE, MISUSE };
 
-static const cli_command *const commands[] = {&cli_train,     &cli_test,      &cli_time,
-                                              &cli_run,       &cli_inspect,   &cli_data_import,
-                                              &cli_data_mean, &cli_data_info, &cli_doctor};
+static const cli_command *const commands[] = {
+    &cli_train,   &cli_test,        &cli_time,      &cli_run,       &cli_convert,
+    &cli_inspect, &cli_data_import, &cli_data_mean, &cli_data_info, &cli_doctor};
 
 // `group` is "" for all commands, or the first word of some.
 static void list_commands(FILE *stream, const char *group) {

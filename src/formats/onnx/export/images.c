@@ -65,6 +65,9 @@ tz_edge *tz_export_resize(tz_export *e) {
 
 tz_edge *tz_export_unpool(tz_export *e) {
     tz_draft *d = e->draft;
+    for (int axis = 2; axis < 4; axis++) // the places of another size would not suit a fixed result
+        if (tz_is_fixed(e, tz_result_of(e), axis))
+            tz_fixed_size(e, tz_source_at(e, 0), axis);
     tz_edge *samples = tz_emit_size(e, tz_source_at(e, 0), 0);
     tz_edge *channels = tz_emit_size(e, tz_source_at(e, 0), 1);
     tz_edge *height = new_side(e, e->attributes, NULL, 0),

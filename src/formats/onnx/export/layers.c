@@ -158,7 +158,7 @@ tz_edge *tz_export_batch_norm(tz_export *e) {
     const tazza_shape channels = {1, {tz_fixed_size(e, tz_source_at(e, 0), 1)}};
     tz_edge *in[5] = {tz_edge_at(e, 0)};
     for (int i = 1; i < 5; i++) {
-        in[i] = tz_edge_at(e, i) ? tz_edge_at(e, i) : tz_emit_filled(d, channels, i == 3);
+        in[i] = tz_edge_at(e, i) ? tz_edge_at(e, i) : tz_emit_filled(d, channels, i == 3 ? 1 : 0);
         if (tz_source_at(e, i) && tz_axes_of(tz_source_at(e, i)) != 1)
             in[i] = TZ_RESHAPE_TO(d, in[i], -1);
     }

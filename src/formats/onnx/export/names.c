@@ -40,7 +40,7 @@ static void mark_live(tz_draft *d) {
         for (int i = 0; node->is_live && i < node->inputs.count; i++)
             if (node->inputs.items[i])
                 node->inputs.items[i]->is_live = true;
-        for (int i = 0; node->is_live && i < node->required; i++)
+        for (int i = 0; node->is_live && i < node->required && node->outputs[i]; i++)
             node->outputs[i]->is_live = true;
     }
 }

@@ -59,9 +59,10 @@ tz_edge *tz_emit_span(tz_export *e, const tz_value *value, int first, int end) {
 
 tz_edge *tz_emit_sizes(tz_export *e, const tz_value *value, int first, int end) {
     tz_edge *sizes[TAZZA_MAX_RANK] = {0};
+    int count = 0;
     for (int axis = first; axis < end; axis++)
-        sizes[axis - first] = tz_emit_size(e, value, axis);
-    return tz_emit_list(e->draft, sizes, end - first);
+        sizes[count++] = tz_emit_size(e, value, axis);
+    return tz_emit_list(e->draft, sizes, count);
 }
 
 tz_edge *tz_emit_reckoned(tz_draft *d, tz_size_kind kind, tz_edge *a, tz_edge *b) {
@@ -83,9 +84,10 @@ tz_edge *tz_emit_reckoned(tz_draft *d, tz_size_kind kind, tz_edge *a, tz_edge *b
 tz_edge *tz_emit_list(tz_draft *d, tz_edge *const *sizes, int count) {
     int64_t numbers[2 * TAZZA_MAX_RANK] = {0};
     for (int i = 0; i < count; i++) {
-        if (!sizes[i]->constant.data)
+        const int64_t *known = sizes[i]->constant.data;
+        if (!known)
             return tz_emit_concat(d, 0, sizes, count);
-        numbers[i] = *(const int64_t *)sizes[i]->constant.data;
+        numbers[i] = *known;
     }
     return tz_emit_wholes(d, numbers, count);
 }
