@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "api/handles.h"
+#include "base/random.h"
+#include "data/saved.h"
 
 static void pass_notes_on(tazza_model *model) {
     for (; model->notes_passed < model->net.notes.count; model->notes_passed++)
@@ -41,7 +43,7 @@ static tazza_status load(tazza_model *model, const char *path, const tazza_selec
         tz_parse_shapes(&model->arena, selection ? selection->shapes : NULL, &model->wanted.given));
     options.given = model->wanted.given;
     if (!tz_ends_with(path, ".caffemodel"))
-        TZ_TRY(tz_definition_read(&model->definition, path));
+        TZ_TRY(tz_saved_read_model(&model->definition, path));
     TZ_TRY(model->definition.format ? tz_model_translate(model)
                                     : tz_caffe_read_net(path, &options, &model->net));
     pass_notes_on(model);
@@ -82,9 +84,21 @@ void tazza_model_set_weight_options(tazza_model *model, const tazza_weight_optio
     model->weight_options = *options;
 }
 
+// A Caffe2 init net may have only rules for some weights, and those then count as given.
+static void draw_weights(const tz_definition *definition) {
+    TZ_EACH (i, definition->stored) {
+        tz_stored *stored = definition->stored.items[i];
+        if (!stored->is_invented && stored->weight.state == TZ_UNSET)
+            tz_fill(&stored->filler, tz_random_key_of_name(0, stored->name),
+                    &stored->weight.variable.tensor);
+        stored->weight.state = stored->is_invented ? stored->weight.state : TZ_LOADED;
+    }
+}
+
 static tazza_status load_named_weights(tazza_model *model, const char *path) {
     drop_net(model);
-    TZ_TRY(tz_definition_read_weights(&model->definition, path));
+    TZ_TRY(tz_saved_read_weights(&model->definition, path));
+    draw_weights(&model->definition);
     return tz_model_translate(model);
 }
 
