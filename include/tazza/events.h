@@ -44,6 +44,8 @@ typedef struct tazza_event {
     int score_count;
     const char *weights_path, *state_path;
     bool stopped;
+    int epoch_iterations; // 0 under a solver file
+    int64_t test_samples; // in a whole test whose last batch may be short; otherwise 0
 } tazza_event;
 
 typedef enum tazza_action { TAZZA_CONTINUE, TAZZA_SNAPSHOT, TAZZA_STOP } tazza_action;

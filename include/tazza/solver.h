@@ -22,6 +22,11 @@ TAZZA_API void tazza_solver_set_weight_options(tazza_solver *solver,
 TAZZA_API tazza_status tazza_solver_load_weights(tazza_solver *solver, const char *path);
 TAZZA_API tazza_status tazza_solver_resume(tazza_solver *solver, const char *state_path);
 
+// Has the run write its loss, its rate and each output that is one number to a CSV file, and to an
+// event file in a folder for TensorBoard. NULL leaves one as it is, and "" turns it off.
+TAZZA_API tazza_status tazza_solver_log_scalars(tazza_solver *solver, const char *csv,
+                                                const char *tensorboard);
+
 // Trains to the last iteration, or until `callback`, which may be NULL, asks to stop. A solver runs
 // once.
 TAZZA_API tazza_status tazza_solver_run(tazza_solver *solver, tazza_event_callback *callback,

@@ -1,11 +1,13 @@
 #include <stdlib.h>
 
 #include "api/handles.h"
+#include "train/scalars.h"
 #include "train/snapshot.h"
 
 struct tazza_solver {
     tz_machine machine;
     tz_trainer trainer;
+    tz_scalar_paths scalars;
     bool spent; // it has run, or a failed resume has left its state half read
 };
 
@@ -14,7 +16,7 @@ static tazza_status load(tazza_solver *solver, const tazza_context *context, con
     tz_recipe *recipe = &solver->trainer.recipe;
     const tz_caffe_options options = tz_options_of(&recipe->arena, selection);
     TZ_TRY(tz_caffe_read_solver(path, &options, recipe));
-    TZ_TRY(tz_trainer_open(&solver->trainer, &context->notes));
+    TZ_TRY(tz_trainer_open(&solver->trainer, &tz_caffe_keeper, &context->notes));
     return tz_context_machine(context, &solver->machine);
 }
 
@@ -54,13 +56,21 @@ tazza_status tazza_solver_load_weights(tazza_solver *solver, const char *path) {
 
 tazza_status tazza_solver_resume(tazza_solver *solver, const char *state_path) {
     TZ_TRY(check_fresh(solver));
-    const tazza_status status = tz_snapshot_resume(&solver->trainer, state_path);
+    const tazza_status status = solver->trainer.keeper->resume(&solver->trainer, state_path);
     solver->spent = status != TAZZA_OK;
     return status;
+}
+
+tazza_status tazza_solver_log_scalars(tazza_solver *solver, const char *csv, const char *tensorboard) {
+    tz_arena *arena = &solver->trainer.recipe.arena;
+    tz_scalar_paths *paths = &solver->scalars;
+    paths->csv = csv ? tz_arena_format(arena, "%s", csv) : paths->csv;
+    paths->tensorboard = tensorboard ? tz_arena_format(arena, "%s", tensorboard) : paths->tensorboard;
+    return tz_arena_status(arena);
 }
 
 tazza_status tazza_solver_run(tazza_solver *solver, tazza_event_callback *callback, void *user) {
     TZ_TRY(check_fresh(solver));
     solver->spent = true;
-    return tz_trainer_run(&solver->trainer, &solver->machine, &(tz_listener){callback, user});
+    return tz_train_logging(&solver->trainer, &solver->machine, &solver->scalars, &(tz_listener){callback, user});
 }

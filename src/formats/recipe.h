@@ -1,4 +1,4 @@
-// How a model is to be trained: what a solver file says, in no framework's terms.
+// How a model is to be trained: what a solver file or the flags say, in no framework's terms.
 #ifndef TAZZA_FORMATS_RECIPE_H
 #define TAZZA_FORMATS_RECIPE_H
 
@@ -12,7 +12,8 @@ typedef enum {
     TZ_RATE_INV,       // base (1 + gamma iteration)^-power
     TZ_RATE_MULTISTEP, // base gamma^(milestones passed)
     TZ_RATE_POLY,      // base (1 - iteration / last_iteration)^power
-    TZ_RATE_SIGMOID    // base / (1 + e^(-gamma (iteration - step_size)))
+    TZ_RATE_SIGMOID,   // base / (1 + e^(-gamma (iteration - step_size)))
+    TZ_RATE_COSINE     // half a wave, from base after the warm-up to 0 at last_iteration
 } tz_rate_policy;
 
 // start + (end - start) (iteration / last_iteration)^power, or just `start` if the power is 0
@@ -28,6 +29,7 @@ typedef struct tz_schedule {
     const int64_t *milestones;
     int milestone_count;
     int warm_up; // iterations in which the rate rises as a parabola from `first_rate` to `base`
+    bool warms_linearly; // or as a line
     float first_rate;
     float least_rate; // of every policy, and where TZ_RATE_POLY ends
     tz_ramp momentum, decay;
@@ -47,6 +49,7 @@ typedef struct tz_optimiser {
 typedef struct tz_test_plan {
     tz_net net;
     int batches;
+    int64_t samples; // in all of them, if the last may be short; otherwise 0
 } tz_test_plan;
 
 // Starts zeroed. An interval of 0 means never.
@@ -64,7 +67,9 @@ typedef struct tz_recipe {
     int display_interval, smoothed_losses;
     int test_interval;
     bool test_first, report_test_loss;
+    int epoch_iterations; // 0 if the data's size is not known
     int snapshot_interval;
+    double snapshot_pause; // seconds after a snapshot in which the interval brings no other
     bool snapshot_last, snapshot_as_hdf5;
     const char *snapshot_prefix;
 } tz_recipe;
@@ -88,6 +93,10 @@ typedef struct tz_training_state {
     int64_t *batch_sizes;   // likewise
     int net_count;
     TZ_LIST(tz_tensor) carried; // the recurrent states of all those nets
+    // Both NULL if the weights are in a file of their own. Otherwise the state holds them, and goes
+    // only with a run whose `settings` read the same.
+    const tz_net *with_weights_of;
+    const char *settings;
 } tz_training_state;
 
 #endif

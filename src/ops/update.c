@@ -17,6 +17,7 @@ tz_update_attributes tz_update_now(const tz_call *call) {
     now.rate *= settings[TZ_RATE];
     now.momentum *= settings[TZ_MOMENTUM];
     now.decay *= settings[TZ_DECAY];
+    now.epsilon *= now.rule == TZ_ADAMW ? settings[TZ_EPSILON] : 1;
     now.gradient_scale *= (float)tz_element_or(call->inputs[5], 0, 1);
     return now;
 }
@@ -28,7 +29,7 @@ static double advance(const tz_update_attributes *u, double g, double *h, double
         *h = momentum * *h + rate * g;
         return u->rule == TZ_SGD ? *h : momentum * *h + rate * g;
     }
-    if (u->rule == TZ_ADAM) {
+    if (u->rule >= TZ_ADAM) {
         *h = momentum * *h + (1 - momentum) * g;
         *s = keep * *s + (1 - keep) * g * g;
         return rate * *h / (sqrt(*s) + u->epsilon);
@@ -47,9 +48,10 @@ static tazza_status update_reference(const tz_call *call) {
     float *second = tz_floats(call->inputs[2]);
     const float *gradient = call->inputs[3]->data;
     for (int64_t i = 0, count = tz_count(call->inputs[0]); i < count; i++) {
-        const double pull = u.l1 ? (double)((w[i] > 0) - (w[i] < 0)) : w[i];
+        const double pull = u.decay * (u.l1 ? (double)((w[i] > 0) - (w[i] < 0)) : w[i]);
+        const double g = (double)u.gradient_scale * gradient[i];
         double h = history[i], s = second ? second[i] : 0;
-        w[i] -= (float)advance(&u, (double)u.gradient_scale * gradient[i] + u.decay * pull, &h, &s);
+        w[i] -= (float)(u.rule == TZ_ADAMW ? pull + advance(&u, g, &h, &s) : advance(&u, g + pull, &h, &s));
         history[i] = (float)h;
         if (second)
             second[i] = (float)s;

@@ -5,7 +5,7 @@
 #include "graph/graph.h"
 
 // What changes from step to step is a vector of these.
-enum { TZ_RATE, TZ_MOMENTUM, TZ_DECAY, TZ_STEP_SETTINGS };
+enum { TZ_RATE, TZ_MOMENTUM, TZ_DECAY, TZ_EPSILON, TZ_STEP_SETTINGS };
 
 // With r the rate, m the momentum, k `keep`, e `epsilon`, and h and s the two histories:
 typedef enum {
@@ -14,15 +14,16 @@ typedef enum {
     TZ_ADAGRAD,  // h += g^2                            w -= r g / (sqrt(h) + e)
     TZ_RMSPROP,  // h = k h + (1 - k) g^2               likewise
     TZ_ADADELTA, // likewise; u = g sqrt((s + e) / (h + e)); s = k s + (1 - k) u^2; w -= r u
-    TZ_ADAM      // h = m h + (1 - m) g; s = k s + (1 - k) g^2; w -= r h / (sqrt(s) + e)
+    TZ_ADAM,     // h = m h + (1 - m) g; s = k s + (1 - k) g^2; w -= r h / (sqrt(s) + e)
+    TZ_ADAMW     // likewise, but the decay's term is taken from w, and is no part of g
 } tz_update_rule;
 
 static inline int tz_histories_of(tz_update_rule rule) {
-    return rule == TZ_ADADELTA || rule == TZ_ADAM ? 2 : 1;
+    return rule >= TZ_ADADELTA ? 2 : 1;
 }
 
 // g = gradient_scale clip gradient + decay (l1 ? sign(w) : w)
-// The step's settings multiply `rate`, `momentum` and `decay`.
+// The step's settings multiply `rate`, `momentum` and `decay`, and AdamW's `epsilon`.
 typedef struct tz_update_attributes {
     tz_update_rule rule;
     float rate, momentum, decay, gradient_scale, keep, epsilon;

@@ -77,6 +77,7 @@ static void add_updates(const tz_learner *learner, tz_graph *graph, const traine
                                      o->keep,
                                      o->epsilon,
                                      o->l1};
+        rule.decay *= o->rule == TZ_ADAMW ? rule.rate : 1;
         graph->origin = update_origin(net, t->indices[i]);
         tz_value *own_settings = settings;
         if (o->trust != 0 && rule.rate > 0) { // LARC's rate takes the multiplier's place
@@ -180,13 +181,20 @@ void tz_learner_close(tz_learner *learner) {
     *learner = (tz_learner){0};
 }
 
+// Adam's averages start at 0, and this makes up for that. Caffe's epsilon is added to the root as it
+// is. AdamW's, as in PyTorch, is added to the corrected one, and its decay follows the plain rate.
+static void correct_bias(const tz_optimiser *o, int iteration, float *settings) {
+    const double root = sqrt(1 - pow(o->keep, iteration + 1.0));
+    settings[TZ_EPSILON] = (float)root;
+    settings[TZ_DECAY] *= o->rule == TZ_ADAMW ? settings[TZ_RATE] : 1;
+    settings[TZ_RATE] *= (float)(root / (1 - pow(settings[TZ_MOMENTUM], iteration + 1.0)));
+}
+
 tazza_status tz_learner_step(tz_learner *learner, int iteration, const float *settings,
                              const tz_observer *observer, float *loss) {
     memcpy(learner->settings, settings, sizeof learner->settings);
-    if (learner->optimiser.rule == TZ_ADAM) // its averages start at 0, and this makes up for that
-        learner->settings[TZ_RATE] *=
-            (float)(sqrt(1 - pow(learner->optimiser.keep, iteration + 1.0)) /
-                    (1 - pow(settings[TZ_MOMENTUM], iteration + 1.0)));
+    if (learner->optimiser.rule >= TZ_ADAM)
+        correct_bias(&learner->optimiser, iteration, learner->settings);
     double total = 0;
     for (int batch = 0; batch < learner->optimiser.batches; batch++) {
         const tazza_status status = tz_session_run(&learner->session, observer);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 static double factor(const tz_schedule *s, int iteration, int *steps) {
+    static const double HALF_TURN = 3.14159265358979323846;
     const double gamma = s->gamma, power = s->power;
     switch (s->policy) {
     case TZ_RATE_FIXED:
@@ -21,6 +22,8 @@ static double factor(const tz_schedule *s, int iteration, int *steps) {
         return pow(1 - (double)iteration / s->last_iteration, power);
     case TZ_RATE_SIGMOID:
         return 1 / (1 + exp(-gamma * (iteration - s->step_size)));
+    case TZ_RATE_COSINE:
+        return (1 + cos(HALF_TURN * (iteration - s->warm_up) / (s->last_iteration - s->warm_up))) / 2;
     }
     return 1;
 }
@@ -28,7 +31,7 @@ static double factor(const tz_schedule *s, int iteration, int *steps) {
 static double rate_at(const tz_schedule *s, int iteration, int *steps) {
     const double warmth = (double)iteration / (double)tz_max(s->warm_up, 1);
     if (iteration < s->warm_up)
-        return s->first_rate + ((double)s->base - s->first_rate) * warmth * warmth;
+        return s->first_rate + ((double)s->base - s->first_rate) * warmth * (s->warms_linearly ? 1 : warmth);
     const double end = s->policy == TZ_RATE_POLY ? s->least_rate : 0;
     return end + (s->base - end) * factor(s, iteration, steps);
 }
@@ -48,5 +51,6 @@ void tz_schedule_settings(const tz_schedule *schedule, int iteration, int *steps
     settings[TZ_MOMENTUM] = (float)(schedule->momentum_follows_rate
                                         ? fmin(pow(1 - sqrt(rate) / 2, 2), schedule->momentum.end)
                                         : ramp_at(&schedule->momentum, progress));
+    settings[TZ_EPSILON] = 1;
     settings[TZ_DECAY] = (float)ramp_at(&schedule->decay, progress);
 }

@@ -3,7 +3,6 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "formats/caffe/caffe.h"
-#include "train/diagnose.h"
 
 tazza_status tz_snapshot_load_weights(tz_trainer *trainer, const char *path,
                                       const tazza_weight_options *options) {
@@ -15,15 +14,6 @@ tazza_status tz_snapshot_load_weights(tz_trainer *trainer, const char *path,
     return TAZZA_OK;
 }
 
-// Only once the weights are in, since they can add parameters.
-static tazza_status add_histories(tz_trainer *trainer) {
-    tz_recipe *recipe = &trainer->recipe;
-    trainer->state.history_count =
-        recipe->net.parameters.count * tz_histories_of(recipe->optimiser.rule);
-    return tz_parameter_states_new(&recipe->arena, &recipe->net, trainer->state.history_count,
-                                   &trainer->state.histories);
-}
-
 // A state names its weights from the folder where training ran. A file of that name beside the
 // state is its true partner, even after both have been moved or copied.
 static const char *find_weights(tz_arena *arena, const char *state_path, const char *named) {
@@ -33,7 +23,7 @@ static const char *find_weights(tz_arena *arena, const char *state_path, const c
     return tz_path_probe(beside, NULL) == TZ_PATH_FILE ? beside : named;
 }
 
-static tazza_status resume(tz_trainer *trainer, tz_arena *arena, const char *state_path) {
+static tazza_status read_snapshot(tz_trainer *trainer, tz_arena *arena, const char *state_path) {
     tz_caffe_snapshot stored;
     TZ_TRY(tz_caffe_read_state(arena, state_path, &trainer->state, &stored));
     if (!stored.weights_path)
@@ -41,13 +31,13 @@ static tazza_status resume(tz_trainer *trainer, tz_arena *arena, const char *sta
     const tazza_status status = tz_snapshot_load_weights(
         trainer, find_weights(arena, state_path, stored.weights_path), NULL);
     TZ_TRY(tz_error_in(status, tz_arena_format(arena, "the weights of %s", state_path)));
-    TZ_TRY(add_histories(trainer));
+    TZ_TRY(tz_trainer_add_histories(trainer));
     return tz_caffe_restore_histories(arena, &stored, &trainer->recipe.net, &trainer->state);
 }
 
-tazza_status tz_snapshot_resume(tz_trainer *trainer, const char *state_path) {
+static tazza_status resume(tz_trainer *trainer, const char *state_path) {
     tz_arena arena = {0};
-    const tazza_status status = resume(trainer, &arena, state_path);
+    const tazza_status status = read_snapshot(trainer, &arena, state_path);
     tz_arena_free(&arena);
     return status;
 }
@@ -86,7 +76,7 @@ static void report_layers(const tz_trainer *trainer) {
         tz_net_report_statistics(trainer->nets[n], trainer->notes);
 }
 
-tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
+static tazza_status prepare(tz_trainer *trainer) {
     tz_recipe *recipe = &trainer->recipe;
     const int lists = trainer->has_weights ? 0 : recipe->weights.count;
     for (int i = 0; i < lists; i++) {
@@ -95,8 +85,7 @@ tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
             TZ_TRY(tz_snapshot_load_weights(trainer, paths.items[j], &trainer->weight_options));
     }
     report_layers(trainer);
-    if (!trainer->state.histories)
-        TZ_TRY(add_histories(trainer));
+    TZ_TRY(tz_trainer_add_histories(trainer));
     for (int n = 0; n < trainer->state.net_count; n++)
         tz_net_fill(trainer->nets[n], trainer->state.seed);
     if (!recipe->snapshot_last && recipe->snapshot_interval <= 0)
@@ -105,7 +94,8 @@ tazza_status tz_snapshot_prepare(tz_trainer *trainer) {
                        "snapshot_prefix");
 }
 
-tazza_status tz_snapshot_write(const tz_trainer *trainer, tz_arena *arena,
+// The weights first and then the state, so that no state names weights that are not there.
+static tazza_status write_snapshot(tz_trainer *trainer, tz_arena *arena,
                                const char **weights_path, const char **state_path) {
     const tz_recipe *recipe = &trainer->recipe;
     const int iteration = trainer->state.iteration;
@@ -115,10 +105,9 @@ tazza_status tz_snapshot_write(const tz_trainer *trainer, tz_arena *arena,
     *state_path = tz_arena_format(arena, "%s_iter_%d.solverstate%s", recipe->snapshot_prefix,
                                   iteration, hdf5 ? ".h5" : "");
     TZ_TRY(tz_arena_status(arena));
-    TZ_TRY(
-        tz_error_in(tz_check_weights(&recipe->net),
-                    tz_arena_format(arena, "no snapshot of iteration %d is written", iteration)));
     TZ_TRY(tz_folder_prepare(tz_path_folder(arena, recipe->snapshot_prefix)));
     TZ_TRY(tz_caffe_write_weights(*weights_path, &recipe->net, hdf5));
     return tz_caffe_write_state(*state_path, &recipe->net, &trainer->state, *weights_path, hdf5);
 }
+
+const tz_keeper tz_caffe_keeper = {prepare, write_snapshot, resume};

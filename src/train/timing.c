@@ -65,7 +65,7 @@ static tazza_status step(bench *b, const tz_observer *observer) {
     if (b->training) {
         // Without a real loss the gradients have no bound, so the weights are kept where they are.
         float loss = 0;
-        const float settings[] = {session->has_loss ? RATE : 0, MOMENTUM, DECAY};
+        const float settings[TZ_STEP_SETTINGS] = {session->has_loss ? RATE : 0, MOMENTUM, DECAY};
         return tz_learner_step(&b->learner, 0, settings, observer, &loss);
     }
     TZ_TRY(tz_session_run(session, observer));

@@ -5,8 +5,8 @@
 #include "base/random.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "train/diagnose.h"
 #include "train/schedule.h"
-#include "train/snapshot.h"
 
 static tazza_status check_fed(const tz_net *net) {
     TZ_EACH (i, net->inputs)
@@ -16,9 +16,10 @@ static tazza_status check_fed(const tz_net *net) {
     return TAZZA_OK;
 }
 
-tazza_status tz_trainer_open(tz_trainer *trainer, const tz_notes *notes) {
+tazza_status tz_trainer_open(tz_trainer *trainer, const tz_keeper *keeper, const tz_notes *notes) {
     tz_recipe *recipe = &trainer->recipe;
     tz_training_state *state = &trainer->state;
+    trainer->keeper = keeper;
     trainer->notes = notes;
     state->arena = &recipe->arena;
     state->seed = recipe->seed >= 0 ? (uint64_t)recipe->seed : tz_fresh_seed();
@@ -38,6 +39,16 @@ tazza_status tz_trainer_open(tz_trainer *trainer, const tz_notes *notes) {
     return TAZZA_OK;
 }
 
+tazza_status tz_trainer_add_histories(tz_trainer *trainer) {
+    tz_recipe *recipe = &trainer->recipe;
+    if (trainer->state.histories)
+        return TAZZA_OK;
+    trainer->state.history_count =
+        recipe->net.parameters.count * tz_histories_of(recipe->optimiser.rule);
+    return tz_parameter_states_new(&recipe->arena, &recipe->net, trainer->state.history_count,
+                                   &trainer->state.histories);
+}
+
 void tz_trainer_close(tz_trainer *trainer) {
     tz_parameter_states_free(trainer->state.history_count, trainer->state.histories);
     tz_recipe_free(&trainer->recipe);
@@ -55,6 +66,7 @@ typedef struct loop {
     double loss_sum;
     int64_t losses_seen;
     int saved_iteration;
+    double saved_at;
     tazza_action action; // asked for and not yet done
 } loop;
 
@@ -66,7 +78,7 @@ static tazza_event event_of(const loop *l) {
                          .display_interval = recipe->display_interval,
                          .infeasible = l->learner.infeasible,
                          .name = recipe->net.name,
-                         .policy = recipe->schedule.name};
+                         .policy = recipe->schedule.name, .epoch_iterations = recipe->epoch_iterations};
 }
 
 static bool is_due(const loop *l, int interval) {
@@ -133,11 +145,14 @@ static tazza_status snapshot(loop *l) {
     tz_arena arena = {0};
     tazza_event event = event_of(l);
     TZ_TRY(list_carries(l));
-    const tazza_status status =
-        tz_snapshot_write(l->trainer, &arena, &event.weights_path, &event.state_path);
+    tazza_status status = tz_error_in(tz_check_weights(&l->trainer->recipe.net),
+                    tz_arena_format(&arena, "no snapshot of iteration %d is written", event.iteration));
+    if (status == TAZZA_OK)
+        status = l->trainer->keeper->write(l->trainer, &arena, &event.weights_path, &event.state_path);
     if (status == TAZZA_OK)
         tz_tell(l->listener, TAZZA_EVENT_SNAPSHOT, event);
     l->saved_iteration = l->trainer->state.iteration;
+    l->saved_at = tz_seconds();
     tz_arena_free(&arena);
     return status;
 }
@@ -151,6 +166,7 @@ static tazza_status test_all(loop *l) {
         tazza_event about = event_of(l);
         about.test_net = t;
         about.batches = recipe->tests[t].batches;
+        about.test_samples = recipe->tests[t].samples;
         about.display = recipe->report_test_loss;
         TZ_TRY(tz_evaluate(&l->tests[t], l->listener, about, &l->action));
     }
@@ -193,7 +209,8 @@ static tazza_status iterate(loop *l) {
     if (l->action == TAZZA_STOP)
         return TAZZA_OK;
     TZ_TRY(step(l));
-    if (is_due(l, recipe->snapshot_interval) || l->action == TAZZA_SNAPSHOT)
+    const bool rested = tz_seconds() - l->saved_at >= recipe->snapshot_pause;
+    if ((is_due(l, recipe->snapshot_interval) && rested) || l->action == TAZZA_SNAPSHOT)
         TZ_TRY(snapshot(l));
     l->action = l->action == TAZZA_STOP ? TAZZA_STOP : TAZZA_CONTINUE;
     return TAZZA_OK;
@@ -239,7 +256,7 @@ static tazza_status run(loop *l) {
                 "solver_mode is GPU, but there is none to use; training on the CPU");
     TZ_EACH (i, recipe->net.notes)
         tz_note(trainer->notes, "%s", recipe->net.notes.items[i]);
-    TZ_TRY(tz_snapshot_prepare(trainer));
+    TZ_TRY(trainer->keeper->prepare(trainer));
     resume_session(l, &l->learner.session, 0);
     TZ_TRY(tz_learner_open(&l->learner, l->machine, &recipe->net, &recipe->optimiser,
                            trainer->state.histories));
@@ -258,7 +275,7 @@ static tazza_status run(loop *l) {
 
 tazza_status tz_trainer_run(tz_trainer *trainer, const tz_machine *machine,
                             const tz_listener *listener) {
-    loop l = {.trainer = trainer, .machine = machine, .listener = listener, .saved_iteration = -1};
+    loop l = {.trainer = trainer, .machine = machine, .listener = listener, .saved_iteration = -1, .saved_at = tz_seconds()};
     const tazza_status status = run(&l);
     for (int t = 0; l.tests && t < trainer->recipe.test_count; t++)
         tz_session_close(&l.tests[t]);

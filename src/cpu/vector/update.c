@@ -12,7 +12,7 @@ static TZ_INLINE vec advance(const tz_update_attributes *u, vec g, vec *h, vec *
         *h = vfma(rate, g, vmul(momentum, *h));
         return u->rule == TZ_SGD ? *h : vfma(rate, g, vmul(momentum, *h));
     }
-    if (u->rule == TZ_ADAM) {
+    if (u->rule >= TZ_ADAM) {
         *h = blend(*h, momentum, g);
         *s = blend(*s, keep, vmul(g, g));
         return vdiv(vmul(rate, *h), vadd(vsqrt(*s), epsilon));
@@ -29,14 +29,16 @@ static TZ_INLINE vec advance(const tz_update_attributes *u, vec g, vec *h, vec *
 void ROUTINE(update)(const tz_update_attributes *now, float *weights, float *history, float *second,
                      const float *gradient, tz_range range) {
     const tz_update_attributes u = *now;
+    const bool decoupled = u.rule == TZ_ADAMW;
+    const vec in_gradient = vset(decoupled ? 0 : u.decay), on_weights = vset(decoupled ? u.decay : 0);
     for (int64_t i = range.begin; i < range.end; i += LANES) {
         const vpart part = vpart_of(range.end - i);
         const vec w = vload_part(weights + i, part);
         const vec pull = u.l1 ? vsign(w) : w;
         const vec g =
-            vfma(vset(u.decay), pull, vmul(vset(u.gradient_scale), vload_part(gradient + i, part)));
+            vfma(in_gradient, pull, vmul(vset(u.gradient_scale), vload_part(gradient + i, part)));
         vec h = vload_part(history + i, part), s = second ? vload_part(second + i, part) : vzero();
-        vstore_part(weights + i, vsub(w, advance(&u, g, &h, &s)), part);
+        vstore_part(weights + i, vsub(w, vfma(on_weights, pull, advance(&u, g, &h, &s))), part);
         vstore_part(history + i, h, part);
         if (second)
             vstore_part(second + i, s, part);
