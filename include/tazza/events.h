@@ -13,7 +13,7 @@ typedef enum tazza_event_kind {
     TAZZA_EVENT_TEST_START, // test_net
     TAZZA_EVENT_TEST_BATCH, // test_net, batch, and that batch's scores
     TAZZA_EVENT_TEST_END,   // test_net, loss, and the means of those scores that keep one shape
-    TAZZA_EVENT_SNAPSHOT,   // both paths, once the files are complete
+    TAZZA_EVENT_SNAPSHOT,   // the paths, once the files are complete
     TAZZA_EVENT_END         // stopped
 } tazza_event_kind;
 
@@ -44,6 +44,8 @@ typedef struct tazza_event {
     int score_count;
     const char *weights_path, *state_path;
     bool stopped;
+    // Without a solver file the model is saved too, and an ONNX one has no `weights_path`.
+    const char *model_path;
     int epoch_iterations; // 0 under a solver file
     int64_t test_samples; // in a whole test whose last batch may be short; otherwise 0
 } tazza_event;

@@ -93,9 +93,8 @@ typedef struct tz_training_state {
     int64_t *batch_sizes;   // likewise
     int net_count;
     TZ_LIST(tz_tensor) carried; // the recurrent states of all those nets
-    // Both NULL if the weights are in a file of their own. Otherwise the state holds them, and goes
-    // only with a run whose `settings` read the same.
-    const tz_net *with_weights_of;
+    // NULL under a solver file. Otherwise the state holds the weights too, and goes only with a run
+    // whose settings read the same.
     const char *settings;
 } tz_training_state;
 

@@ -26,6 +26,8 @@ static const char *find_weights(tz_arena *arena, const char *state_path, const c
 static tazza_status read_snapshot(tz_trainer *trainer, tz_arena *arena, const char *state_path) {
     tz_caffe_snapshot stored;
     TZ_TRY(tz_caffe_read_state(arena, state_path, &trainer->state, &stored));
+    if (stored.settings)
+        return TZ_INVALID("%s comes from training without a solver file; give it to that command", state_path);
     if (!stored.weights_path)
         return TZ_INVALID("%s names no weights to resume from", state_path);
     const tazza_status status = tz_snapshot_load_weights(
@@ -95,19 +97,18 @@ static tazza_status prepare(tz_trainer *trainer) {
 }
 
 // The weights first and then the state, so that no state names weights that are not there.
-static tazza_status write_snapshot(tz_trainer *trainer, tz_arena *arena,
-                               const char **weights_path, const char **state_path) {
+static tazza_status write_snapshot(tz_trainer *trainer, tz_arena *arena, tazza_event *event) {
     const tz_recipe *recipe = &trainer->recipe;
     const int iteration = trainer->state.iteration;
     const bool hdf5 = recipe->snapshot_as_hdf5;
-    *weights_path = tz_arena_format(arena, "%s_iter_%d.caffemodel%s", recipe->snapshot_prefix,
+    event->weights_path = tz_arena_format(arena, "%s_iter_%d.caffemodel%s", recipe->snapshot_prefix,
                                     iteration, hdf5 ? ".h5" : "");
-    *state_path = tz_arena_format(arena, "%s_iter_%d.solverstate%s", recipe->snapshot_prefix,
+    event->state_path = tz_arena_format(arena, "%s_iter_%d.solverstate%s", recipe->snapshot_prefix,
                                   iteration, hdf5 ? ".h5" : "");
     TZ_TRY(tz_arena_status(arena));
     TZ_TRY(tz_folder_prepare(tz_path_folder(arena, recipe->snapshot_prefix)));
-    TZ_TRY(tz_caffe_write_weights(*weights_path, &recipe->net, hdf5));
-    return tz_caffe_write_state(*state_path, &recipe->net, &trainer->state, *weights_path, hdf5);
+    TZ_TRY(tz_caffe_write_weights(event->weights_path, &recipe->net, hdf5));
+    return tz_caffe_write_state(event->state_path, &recipe->net, &trainer->state, event->weights_path, hdf5);
 }
 
 const tz_keeper tz_caffe_keeper = {prepare, write_snapshot, resume};

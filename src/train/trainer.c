@@ -148,7 +148,7 @@ static tazza_status snapshot(loop *l) {
     tazza_status status = tz_error_in(tz_check_weights(&l->trainer->recipe.net),
                     tz_arena_format(&arena, "no snapshot of iteration %d is written", event.iteration));
     if (status == TAZZA_OK)
-        status = l->trainer->keeper->write(l->trainer, &arena, &event.weights_path, &event.state_path);
+        status = l->trainer->keeper->write(l->trainer, &arena, &event);
     if (status == TAZZA_OK)
         tz_tell(l->listener, TAZZA_EVENT_SNAPSHOT, event);
     l->saved_iteration = l->trainer->state.iteration;

@@ -13,9 +13,8 @@ typedef struct tz_trainer tz_trainer;
 typedef struct tz_keeper {
     // Before the first step: gives all weights and histories their values.
     tazza_status (*prepare)(tz_trainer *trainer);
-    // The paths come from `arena`.
-    tazza_status (*write)(tz_trainer *trainer, tz_arena *arena, const char **weights_path,
-                          const char **state_path);
+    // Sets the event's paths, from `arena`.
+    tazza_status (*write)(tz_trainer *trainer, tz_arena *arena, tazza_event *event);
     tazza_status (*resume)(tz_trainer *trainer, const char *state_path);
 } tz_keeper;
 

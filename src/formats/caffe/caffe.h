@@ -22,6 +22,9 @@ typedef struct tz_caffe_options {
     tz_source_probe *probe;
     const tz_net *share_with; // layers of the same name use its weights; may be NULL
     tz_givens given;          // shapes that take the place of those of Input layers
+    // These are for training without a solver file, and may be NULL.
+    const tz_source *source; // data layers become inputs, which it is going to feed
+    const tz_map *norms;     // by layer: 1 if a BatchNorm keeps its statistics, 0 if it takes the batch's
 } tz_caffe_options;
 
 // `net` starts zeroed, and is to be freed whether or not these succeed. A layer that cannot be
@@ -37,6 +40,7 @@ tazza_status tz_caffe_read_solver(const char *path, const tz_caffe_options *opti
 typedef struct tz_nets {
     tz_net **items;
     int count;
+    const tz_map *left_out; // layers that are to get no weights; may be NULL
 } tz_nets;
 
 // Loads each layer of the nets that the file has under the same name. If any of them does not fit,
@@ -50,6 +54,8 @@ typedef struct tz_caffe_snapshot {
     const char *path;
     const char *weights_path; // NULL if it names none
     tz_caffe_blobs histories;
+    tz_caffe_blobs weights; // if it holds them itself,
+    const char *settings;   // and then this is not NULL
 } tz_caffe_snapshot;
 
 // Leaves the seed and the batches taken as they are if Caffe wrote the file.
@@ -57,6 +63,7 @@ tazza_status tz_caffe_read_state(tz_arena *arena, const char *path, tz_training_
                                  tz_caffe_snapshot *snapshot);
 tazza_status tz_caffe_restore_histories(tz_arena *arena, const tz_caffe_snapshot *snapshot,
                                         const tz_net *net, const tz_training_state *state);
+tazza_status tz_caffe_restore_weights(const tz_caffe_snapshot *snapshot, const tz_net *net);
 tazza_status tz_caffe_write_state(const char *path, const tz_net *net,
                                   const tz_training_state *state, const char *weights_path,
                                   bool as_hdf5);

@@ -63,6 +63,10 @@ tz_caffe_importer tz_import_abs_val, tz_import_accuracy, tz_import_argmax, tz_im
     tz_import_split, tz_import_spp, tz_import_swish, tz_import_tanh, tz_import_threshold,
     tz_import_tile, tz_import_upsample;
 
+// Whether layers of that type bring data in. If the options have a source, this importer is theirs.
+bool tz_caffe_is_entrance(const tz_caffe_type *type);
+tz_caffe_importer tz_import_stand_in;
+
 // The first failure so far, of reading fields or of adding nodes.
 tazza_status tz_layer_status(tz_caffe_layer *layer);
 

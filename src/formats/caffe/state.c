@@ -5,10 +5,10 @@
 #include "formats/hdf5.h"
 
 enum { ITERATION = 1, LEARNED_NET, HISTORY, CURRENT_STEP, TAZZA_FIELD = 7222 };
-enum { VERSION = 1, SEED, BATCHES_TAKEN, CARRIED, BATCH_SIZE };
+enum { VERSION = 1, SEED, BATCHES_TAKEN, CARRIED, BATCH_SIZE, SETTINGS, WEIGHTS };
 enum { PRESENT_VERSION = 1 };
 
-static tazza_status read_own_field(tz_proto *own, tz_training_state *state) {
+static tazza_status read_own_field(tz_proto *own, tz_training_state *state, tz_caffe_snapshot *snapshot) {
     const int version = tz_proto_int(own, "version", VERSION, 0, 1);
     if (version > PRESENT_VERSION)
         return tz_proto_fail(own->file, 0, TAZZA_ERROR_UNSUPPORTED,
@@ -32,10 +32,13 @@ static tazza_status read_own_field(tz_proto *own, tz_training_state *state) {
         TZ_TRY(tz_caffe_blob_tensor(state->arena, tz_proto_open(own, carried), &tensor));
         TZ_PUSH(state->arena, state->carried, tensor);
     }
+    snapshot->settings = tz_proto_string(own, "settings", SETTINGS, NULL);
+    TZ_PROTO_EACH (field, own, "weights", WEIGHTS)
+        TZ_PUSH(own->file->arena, snapshot->weights, tz_caffe_blob_of(tz_proto_open(own, field)));
     return own->file->status;
 }
 
-static void put_own_field(tz_wire_writer *writer, const tz_training_state *state) {
+static void put_own_field(tz_wire_writer *writer, const tz_net *net, const tz_training_state *state) {
     tz_wire_put_varint(writer, VERSION, PRESENT_VERSION);
     tz_wire_put_varint(writer, SEED, state->seed);
     for (int i = 0; i < state->net_count; i++)
@@ -44,6 +47,11 @@ static void put_own_field(tz_wire_writer *writer, const tz_training_state *state
         tz_wire_put_varint(writer, BATCH_SIZE, (uint64_t)state->batch_sizes[i]);
     TZ_EACH (i, state->carried)
         tz_caffe_put_blob(writer, CARRIED, &state->carried.items[i]);
+    if (!state->settings)
+        return;
+    tz_wire_put_string(writer, SETTINGS, state->settings);
+    TZ_EACH (i, net->parameters)
+        tz_caffe_put_blob(writer, WEIGHTS, &net->parameters.items[i]->weight->variable.tensor);
 }
 
 static tazza_status not_a_state(const char *path) {
@@ -62,7 +70,7 @@ static tazza_status read_protobuf(tz_arena *arena, tz_bytes bytes, tz_training_s
     snapshot->weights_path = tz_proto_string(root, "learned_net", LEARNED_NET, NULL);
     tz_proto_field *own = tz_proto_one(root, "tazza", TAZZA_FIELD);
     if (own)
-        TZ_TRY(read_own_field(tz_proto_open(root, own), state));
+        TZ_TRY(read_own_field(tz_proto_open(root, own), state, snapshot));
     TZ_PROTO_EACH (field, root, "history", HISTORY)
         TZ_PUSH(arena, snapshot->histories, tz_caffe_blob_of(tz_proto_open(root, field)));
     return root->file->status;
@@ -104,7 +112,7 @@ static tazza_status read_hdf5(tz_arena *arena, tz_training_state *state,
     if (bytes)
         TZ_TRY(tz_proto_parse_binary(arena, snapshot->path,
                                      (tz_bytes){bytes->data, (size_t)tz_count(bytes)}, &own));
-    return own ? read_own_field(own, state) : TAZZA_OK;
+    return own ? read_own_field(own, state, snapshot) : TAZZA_OK;
 }
 
 tazza_status tz_caffe_read_state(tz_arena *arena, const char *path, tz_training_state *state,
@@ -131,6 +139,9 @@ static indices stored_order(tz_arena *arena, const tz_net *net, const tz_trainin
             listed[index] = true;
         }
     }
+    for (int i = 0; listed && i < net->parameters.count; i++) // constants, in other formats' nets
+        if (!listed[i])
+            TZ_PUSH(arena, order, i);
     for (int i = net->parameters.count; i < state->history_count && order.items && order.count == i;
          i++) {
         const int second = order.items[i - net->parameters.count] + net->parameters.count;
@@ -151,9 +162,9 @@ tazza_status tz_caffe_restore_histories(tz_arena *arena, const tz_caffe_snapshot
     TZ_EACH (i, order) {
         const tz_parameter *parameter =
             net->parameters.items[order.items[i] % net->parameters.count];
-        const tz_layer *layer = &net->layers.items[parameter->layer];
+        const tz_layer *layer = &net->layers.items[tz_min(parameter->layer, net->layers.count - 1)];
         const tz_tensor *history = &state->histories[order.items[i]].tensor;
-        if (parameter->is_statistic && layer->parameters.count == 5 &&
+        if (!snapshot->settings && parameter->is_statistic && layer->parameters.count == 5 &&
             layer->parameters.items[0] == parameter && i + 5 <= stored.count &&
             tz_caffe_is_old_norm(&stored.items[i]))
             tz_caffe_reorder_norm(&stored.items[i]);
@@ -167,25 +178,40 @@ tazza_status tz_caffe_restore_histories(tz_arena *arena, const tz_caffe_snapshot
     return TAZZA_OK;
 }
 
-static tazza_status write_protobuf(tz_arena *arena, const char *path, indices order,
+tazza_status tz_caffe_restore_weights(const tz_caffe_snapshot *snapshot, const tz_net *net) {
+    TZ_EACH (i, net->parameters) {
+        tz_weight *weight = net->parameters.items[i]->weight;
+        if (snapshot->weights.count != net->parameters.count ||
+            !tz_caffe_blob_fits(&snapshot->weights.items[i], &weight->variable.tensor.shape))
+            return TZ_INVALID("%s has the weights of another model than %s", snapshot->path, net->path);
+        tz_caffe_blob_copy(&snapshot->weights.items[i], weight->variable.tensor.data);
+        weight->variable.version++;
+    }
+    return TAZZA_OK;
+}
+
+static tazza_status write_protobuf(tz_arena *arena, const char *path, const tz_net *net,
                                    const tz_training_state *state, const char *weights_path) {
     tz_wire_writer writer = {.arena = arena};
+    const indices order = stored_order(arena, net, state);
     tz_wire_put_varint(&writer, ITERATION, (uint64_t)state->iteration);
+    if (weights_path)
     tz_wire_put_string(&writer, LEARNED_NET, weights_path);
     TZ_EACH (i, order)
         tz_caffe_put_blob(&writer, HISTORY, &state->histories[order.items[i]].tensor);
     tz_wire_put_varint(&writer, CURRENT_STEP, (uint64_t)state->rate_steps);
     const tz_wire_mark own = tz_wire_begin(&writer, TAZZA_FIELD);
-    put_own_field(&writer, state);
+    put_own_field(&writer, net, state);
     tz_wire_end(&writer, own);
     return tz_wire_save(&writer, path);
 }
 
-static tazza_status write_hdf5(tz_arena *arena, const char *path, indices order,
+static tazza_status write_hdf5(tz_arena *arena, const char *path, const tz_net *net,
                                const tz_training_state *state, const char *weights_path) {
     tz_wire_writer writer = {.arena = arena};
+    const indices order = stored_order(arena, net, state);
     tz_bytes own;
-    put_own_field(&writer, state);
+    put_own_field(&writer, net, state);
     TZ_TRY(tz_wire_join(&writer, &own));
     int32_t numbers[] = {state->iteration, state->rate_steps};
     tz_hdf5_entries entries = {0};
@@ -212,7 +238,7 @@ tazza_status tz_caffe_write_state(const char *path, const tz_net *net,
                                   bool as_hdf5) {
     tz_arena arena = {0};
     const tazza_status status = (as_hdf5 ? write_hdf5 : write_protobuf)(
-        &arena, path, stored_order(&arena, net, state), state, weights_path);
+        &arena, path, net, state, weights_path);
     tz_arena_free(&arena);
     return status;
 }

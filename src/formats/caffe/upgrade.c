@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/caffe/layer.h"
+#include "formats/proto/edit.h"
 
 static bool is_named(const tz_proto_field *field, const char *name) {
     return tz_same_ignoring_case(field->name, name);
@@ -15,28 +16,6 @@ static const char *translate(const char *const *pairs, const char *name) {
         if (tz_same_ignoring_case(pairs[0], name))
             return pairs[1];
     return name;
-}
-
-static void add_field(tz_proto *message, const char *name, tz_proto_field field) {
-    field.name = name;
-    field.used = false;
-    TZ_PUSH(message->file->arena, message->fields, field);
-}
-
-static void set_text(tz_proto_field *field, const char *text) {
-    field->wire.bytes = (tz_bytes){(const uint8_t *)text, strlen(text)};
-}
-
-static tz_proto *add_block(tz_proto *message, const char *name) {
-    tz_proto *block = tz_proto_open(message, NULL);
-    if (block != message)
-        add_field(message, name, (tz_proto_field){.message = block, .line = message->line});
-    return block;
-}
-
-static tz_proto *block_of(tz_proto *message, const char *name) {
-    tz_proto_field *field = tz_proto_find(message, name);
-    return field ? tz_proto_open(message, field) : add_block(message, name);
 }
 
 // The old names are the present ones, in another case and with underscores, but for a few.
@@ -79,13 +58,13 @@ static void absorb_padding(tz_proto *layer, const char *settings, const paddings
         if (found < 0 || found >= known->layers.count)
             continue;
         tz_proto *padding = known->layers.items[found];
-        const tz_proto_field *pad = tz_proto_find(block_of(padding, "layer"), "pad");
-        set_text(bottom, tz_proto_string(padding, "bottom", 0, ""));
+        const tz_proto_field *pad = tz_proto_find(tz_proto_block_of(padding, "layer"), "pad");
+        tz_field_set_text(bottom, tz_proto_string(padding, "bottom", 0, ""));
         if (strcmp(settings, "convolution_param") != 0 && strcmp(settings, "pooling_param") != 0)
             tz_proto_fail(layer->file, layer->line, TAZZA_ERROR_INVALID,
                           "only conv and pool can follow a padding layer");
         else if (pad)
-            add_field(block_of(layer, settings), "pad", *pad);
+            tz_proto_add_field(tz_proto_block_of(layer, settings), "pad", *pad);
     }
 }
 
@@ -105,7 +84,7 @@ static void spread_inner_block(tz_proto *layer, tz_proto *inner, const paddings 
         bool stays = false;
         for (int j = 0; j < TZ_COUNT(outer); j++)
             stays |= is_named(&field, outer[j]);
-        add_field(stays ? layer : block_of(layer, settings), translate(renamed, field.name), field);
+        tz_proto_add_field(stays ? layer : tz_proto_block_of(layer, settings), translate(renamed, field.name), field);
     }
     absorb_padding(layer, settings, known);
 }
@@ -113,10 +92,10 @@ static void spread_inner_block(tz_proto *layer, tz_proto *inner, const paddings 
 static void move_transform(tz_proto *layer, const char *settings) {
     static const char *const moved[] = {"scale", "mean_file", "crop_size", "mirror"};
     for (int i = 0; i < TZ_COUNT(moved) && tz_proto_find(layer, settings); i++) {
-        tz_proto *block = block_of(layer, settings);
+        tz_proto *block = tz_proto_block_of(layer, settings);
         tz_proto_field *field = tz_proto_find(block, moved[i]);
         if (field) {
-            add_field(block_of(layer, "transform_param"), moved[i], *field);
+            tz_proto_add_field(tz_proto_block_of(layer, "transform_param"), moved[i], *field);
             *field = block->fields.items[--block->fields.count];
         }
     }
@@ -132,17 +111,17 @@ static void gather_params(tz_proto *old, tz_proto *layer) {
         int index = 0;
         TZ_PROTO_EACH (field, old, list[0], 0) {
             if (index == specs.count)
-                TZ_PUSH(layer->file->arena, specs, add_block(layer, "param"));
+                TZ_PUSH(layer->file->arena, specs, tz_proto_add_block(layer, "param"));
             if (index < specs.count)
-                add_field(specs.items[index++], list[1], *field);
+                tz_proto_add_field(specs.items[index++], list[1], *field);
         }
     }
     TZ_EACH (i, old->fields) {
         tz_proto_field field = old->fields.items[i];
         if (is_named(&field, "type"))
-            set_text(&field, present_type(old, &field));
+            tz_field_set_text(&field, present_type(old, &field));
         if (translate(lists, field.name) == field.name)
-            add_field(layer, field.name, field);
+            tz_proto_add_field(layer, field.name, field);
     }
 }
 

@@ -206,7 +206,8 @@ static void excuse_unread(tz_caffe_layer *layer, bool imported) {
 }
 
 static void build(tz_caffe_layer *layer, const tz_caffe_type *type) {
-    if (type->import(layer) != TAZZA_OK)
+    const bool stands_in = layer->options->source && tz_caffe_is_entrance(type);
+    if ((stands_in ? tz_import_stand_in : type->import)(layer) != TAZZA_OK)
         return;
     take_inline_blobs(layer);
     check_parameters(layer);

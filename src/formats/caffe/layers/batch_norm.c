@@ -81,8 +81,12 @@ static void add_blobs(tz_caffe_layer *layer, int64_t channels, const tz_caffe_fi
 tazza_status tz_import_batch_norm(tz_caffe_layer *layer) {
     tz_proto *m = layer->settings;
     const bool asked = tz_proto_bool(m, "use_global_stats", 1, !layer->training);
-    const bool global = layer->nvcaffe ? !layer->training : asked;
-    const float keep = tz_proto_float(m, "moving_average_fraction", 2, 0.999F);
+    const bool own_way = layer->nvcaffe ? !layer->training : asked;
+    const tz_map *norms = layer->options->norms;
+    const int told = norms ? tz_map_get(norms, layer->record->name) : -1;
+    const bool global = told < 0 ? own_way : told;
+    // Caffe's default would leave the statistics far behind in a short run.
+    const float keep = tz_proto_float(m, "moving_average_fraction", 2, norms ? 0.9F : 0.999F);
     const float epsilon = tz_proto_float(m, "eps", 3, 1e-5F);
     const tz_batch_norm_attributes norm = {layer->nvcaffe ? fmaxf(epsilon, 1e-5F) : epsilon,
                                            !global};
@@ -103,7 +107,7 @@ tazza_status tz_import_batch_norm(tz_caffe_layer *layer) {
     tz_value *blobs[MOST_BLOBS] = {0};
     add_blobs(layer, x->declared.shape.dims[1], has_gain ? fillers : NULL, blobs);
     TZ_TRY(tz_layer_status(layer));
-    if (global != asked)
+    if (own_way != asked)
         tz_net_note(layer->net,
                     "as in NVCaffe, BatchNorm follows the phase and not use_global_stats");
 

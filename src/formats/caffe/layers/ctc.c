@@ -10,6 +10,8 @@
 // The fork pads transcripts with the blank. Those from Tazza's databases have padding of their own,
 // so a blank among them is a symbol that would otherwise vanish.
 static bool pads_with_blank(const tz_caffe_layer *layer) {
+    if (layer->options->source)
+        return !layer->options->source->has_transcripts;
     const tz_net_input *input = tz_layer_input_behind(layer, 1);
     return !input || input->role != TZ_FROM_SOURCE ||
            !layer->net->sources.items[input->source].has_transcripts;
