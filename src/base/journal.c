@@ -20,7 +20,8 @@ void tz_journal_add(const tz_journal *journal, tz_bytes entry) {
 }
 
 tazza_status tz_journal_flush(const tz_journal *journal) {
-    return journal->file && (fflush(journal->file) != 0 || ferror(journal->file)) ? refused(journal) : TAZZA_OK;
+    return journal->file && (fflush(journal->file) != 0 || ferror(journal->file)) ? refused(journal)
+                                                                                  : TAZZA_OK;
 }
 
 void tz_journal_close(tz_journal *journal) {

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/system.h"
 
-static bool bar_is_showing, logging;
+static bool bar_is_showing, logging, plain;
 
 bool cli_on_terminal(void) {
     return tz_console_columns(stderr) > 0;
@@ -15,6 +15,10 @@ bool cli_on_terminal(void) {
 
 void cli_start_log(void) {
     logging = true;
+}
+
+void cli_log_plainly(void) {
+    plain = true;
 }
 
 void cli_progress_clear(void) {
@@ -26,7 +30,7 @@ void cli_progress_clear(void) {
 // Log parsers count on the prefix's four fields.
 static void write_line(char severity, const char *file, int line, const char *text) {
     cli_progress_clear();
-    if (cli_on_terminal()) {
+    if (plain || cli_on_terminal()) {
         fprintf(stderr, "%s\n", text);
         return;
     }

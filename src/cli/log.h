@@ -11,6 +11,8 @@ bool cli_on_terminal(void);
 
 // From now on, notes that are not for a terminal carry the log's prefix too.
 void cli_start_log(void);
+// Or no line does.
+void cli_log_plainly(void);
 
 // One line, with Caffe's prefix unless it is for a terminal.
 #define CLI_LOG(...) cli_log_at(__FILE__, __LINE__, __VA_ARGS__)

@@ -2,10 +2,12 @@
 #include "base/system.h"
 #include "cli/commands.h"
 #include "cli/log.h"
+#include "cli/tune.h"
 
 typedef struct monitor {
     tz_arena *arena;
     bool terminal;
+    cli_epochs *epochs; // NULL under a solver file
     tazza_action effects[TZ_SIGNALS];
     cli_progress progress;
     double started, last_display;
@@ -120,7 +122,10 @@ static tazza_action on_event(void *user, const tazza_event *event) {
         m->first_iteration = m->last_displayed = event->iteration;
         tz_signals_watch();
     }
-    (m->terminal ? show_event : log_event)(m, event);
+    if (!m->epochs)
+        (m->terminal ? show_event : log_event)(m, event);
+    else if (!cli_report_epochs(m->epochs, event))
+        show_event(m, event);
     tazza_action action = TAZZA_CONTINUE;
     if (event->kind == TAZZA_EVENT_STEP || event->kind == TAZZA_EVENT_TEST_BATCH)
         for (int signal = 0; signal < TZ_SIGNALS; signal++)
@@ -140,18 +145,14 @@ static tazza_status read_effects(cli_arguments *arguments, monitor *m) {
     return TAZZA_OK;
 }
 
-static tazza_status train(cli_arguments *arguments, tazza_context *context, tazza_solver **solver) {
-    const char *path = cli_text(arguments, "solver", ""),
-               *state = cli_text(arguments, "snapshot", "");
+static tazza_status load(cli_arguments *arguments, tazza_context *context, const char *path,
+                         tazza_solver **solver) {
     const tz_names weights = cli_weights(arguments);
-    if (!*path)
-        return CLI_MISUSE(arguments, "--solver is needed");
-    if (*state && weights.count)
+    TZ_TRY(cli_refuse_tuning_flags(arguments));
+    if (*cli_text(arguments, "snapshot", "") && weights.count)
         return CLI_MISUSE(arguments,
                           "give --snapshot to resume or --weights to fine-tune, not both");
-    monitor m = {.arena = &arguments->arena, .terminal = cli_on_terminal()};
     tazza_selection selection = {.training = true};
-    TZ_TRY(read_effects(arguments, &m));
     TZ_TRY(cli_read_selection(arguments, &selection));
     TZ_TRY(tazza_solver_load(solver, context, path, &selection));
     cli_start_log();
@@ -163,10 +164,23 @@ static tazza_status train(cli_arguments *arguments, tazza_context *context, tazz
         CLI_LOG("Finetuning from %s", weights.items[i]);
         TZ_TRY(tazza_solver_load_weights(*solver, weights.items[i]));
     }
+    return TAZZA_OK;
+}
+
+static tazza_status train(cli_arguments *arguments, tazza_context *context, tazza_solver **solver) {
+    const char *path = cli_text(arguments, "solver", ""),
+               *state = cli_text(arguments, "snapshot", "");
+    cli_epochs epochs = {.arena = &arguments->arena};
+    monitor m = {&arguments->arena, cli_on_terminal(), *path ? NULL : &epochs};
+    TZ_TRY(read_effects(arguments, &m));
+    TZ_TRY(*path ? load(arguments, context, path, solver)
+                 : cli_new_solver(arguments, context, solver));
     if (*state) {
         CLI_LOG("Resuming from %s", state);
         TZ_TRY(tazza_solver_resume(*solver, state));
     }
+    TZ_TRY(tazza_solver_log_scalars(*solver, cli_text(arguments, "csv", NULL),
+                                    cli_text(arguments, "tensorboard", NULL)));
     return tazza_solver_run(*solver, on_event, &m);
 }
 
@@ -181,11 +195,15 @@ static tazza_status run(cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"solver", "FILE", "the solver's prototxt"},
+    CLI_TUNING_FLAGS,
+    {"solver", "FILE", "a solver's prototxt, in the place of the model and all the flags above"},
     {"weights", "A,B", "one or more caffemodels to fine-tune from"},
     {"skip_mismatched", NULL, "start the layers afresh whose weights do not fit"},
     CLI_RESHAPE_FLAG,
     {"snapshot", "FILE", "a solverstate to resume from"},
+    {"csv", "FILE",
+     "write the losses, rates and scores here (beside the result, without a solver)"},
+    {"tensorboard", "FOLDER", "and here, for TensorBoard (likewise)"},
     {"sigint_effect", "NAME", "of Ctrl-C: stop, snapshot or none (stop)"},
     {"sighup_effect", "NAME", "of a hang-up, likewise (snapshot)"},
     CLI_SELECTION_FLAGS,
@@ -194,12 +212,15 @@ static const cli_flag flags[] = {
 
 const cli_command cli_train = {
     .name = "train",
-    .usage = "--solver FILE [--weights FILE | --snapshot FILE]",
-    .summary = "Train a net as a solver file says",
-    .details =
-        "A terminal gets a progress bar, and a pipe or a file gets Caffe's log. Stopping with\n"
-        "Ctrl-C writes a snapshot.\n",
+    .usage = "MODEL [WEIGHTS] --data DATA [--val DATA] [--output NAME]\n       tazza train "
+             "--solver FILE [--weights FILE | --snapshot FILE]",
+    .summary = "Train or fine-tune a model on labelled data, or as a solver file says",
+    .details = "Without a solver file, it prints what it chooses for the flags that are left out. "
+               "With one,\n"
+               "a pipe or a file gets Caffe's log. Ctrl-C saves and stops, and --snapshot goes on "
+               "from there.\n",
     .flags = flags,
+    .most_words = 2,
     .computes = true,
     .run = run,
 };

@@ -17,13 +17,16 @@ static uint32_t masked_checksum(const uint8_t *data, size_t size) {
 }
 
 static void put_raw(tz_wire_writer *writer, const void *data, size_t size) {
-    TZ_PUSH(writer->arena, writer->pieces, (tz_bytes){tz_arena_copy(writer->arena, data, size), size});
+    TZ_PUSH(writer->arena, writer->pieces,
+            (tz_bytes){tz_arena_copy(writer->arena, data, size), size});
     writer->size += size;
 }
 
 // A float or a double, in a field whose number is below 16.
 static void put_real(tz_wire_writer *writer, int number, const void *real, size_t size) {
-    put_raw(writer, &(uint8_t){(uint8_t)(number << 3 | (size == 8 ? TZ_WIRE_FIXED64 : TZ_WIRE_FIXED32))}, 1);
+    put_raw(writer,
+            &(uint8_t){(uint8_t)(number << 3 | (size == 8 ? TZ_WIRE_FIXED64 : TZ_WIRE_FIXED32))},
+            1);
     put_raw(writer, real, size);
 }
 
@@ -53,12 +56,14 @@ static void put_record(tz_wire_writer *file, const tz_wire_writer *event) {
 
 const char *tz_tensorboard_name(tz_arena *arena, double time) {
     const long long microseconds = (long long)(time * 1e6);
-    return tz_arena_format(arena, "events.out.tfevents.%010lld.%06lld.tazza", microseconds / 1000000, microseconds % 1000000);
+    return tz_arena_format(arena, "events.out.tfevents.%010lld.%06lld.tazza",
+                           microseconds / 1000000, microseconds % 1000000);
 }
 
 tz_bytes tz_tensorboard_opening(tz_arena *arena, double time, int step) {
     enum { STATUS = 1, START = 1 };
-    tz_wire_writer file = {arena}, version = start_event(arena, time, step), start = start_event(arena, time, step);
+    tz_wire_writer file = {arena}, version = start_event(arena, time, step),
+                   start = start_event(arena, time, step);
     tz_wire_put_string(&version, FILE_VERSION, "brain.Event:2");
     put_record(&file, &version);
     const tz_wire_mark log = tz_wire_begin(&start, SESSION_LOG);
@@ -68,10 +73,12 @@ tz_bytes tz_tensorboard_opening(tz_arena *arena, double time, int step) {
     return joined(&file);
 }
 
-tz_bytes tz_tensorboard_scalar(tz_arena *arena, double time, int step, const char *tag, float value) {
+tz_bytes tz_tensorboard_scalar(tz_arena *arena, double time, int step, const char *tag,
+                               float value) {
     enum { VALUE = 1, TAG = 1, SIMPLE_VALUE };
     tz_wire_writer file = {arena}, event = start_event(arena, time, step);
-    const tz_wire_mark summary = tz_wire_begin(&event, SUMMARY), entry = tz_wire_begin(&event, VALUE);
+    const tz_wire_mark summary = tz_wire_begin(&event, SUMMARY),
+                       entry = tz_wire_begin(&event, VALUE);
     tz_wire_put_string(&event, TAG, tag);
     put_real(&event, SIMPLE_VALUE, &value, sizeof value);
     tz_wire_end(&event, entry);

@@ -9,6 +9,7 @@ const char *tz_tensorboard_name(tz_arena *arena, double time);
 
 // A file's first records. They void what earlier files have for this step and later ones.
 tz_bytes tz_tensorboard_opening(tz_arena *arena, double time, int step);
-tz_bytes tz_tensorboard_scalar(tz_arena *arena, double time, int step, const char *tag, float value);
+tz_bytes tz_tensorboard_scalar(tz_arena *arena, double time, int step, const char *tag,
+                               float value);
 
 #endif

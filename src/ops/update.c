@@ -51,7 +51,8 @@ static tazza_status update_reference(const tz_call *call) {
         const double pull = u.decay * (u.l1 ? (double)((w[i] > 0) - (w[i] < 0)) : w[i]);
         const double g = (double)u.gradient_scale * gradient[i];
         double h = history[i], s = second ? second[i] : 0;
-        w[i] -= (float)(u.rule == TZ_ADAMW ? pull + advance(&u, g, &h, &s) : advance(&u, g + pull, &h, &s));
+        w[i] -= (float)(u.rule == TZ_ADAMW ? pull + advance(&u, g, &h, &s)
+                                           : advance(&u, g + pull, &h, &s));
         history[i] = (float)h;
         if (second)
             second[i] = (float)s;

@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 
-static const char ADVICE[] = "try a lower base_lr, or clip_gradients (without a solver file, --lr or --clip)";
+static const char ADVICE[] =
+    "try a lower base_lr, or clip_gradients (without a solver file, --lr or --clip)";
 
 tazza_status tz_check_weights(const tz_net *net) {
     TZ_EACH (i, net->parameters)

@@ -13,7 +13,8 @@ typedef struct tally {
 // A short batch counts for less.
 static double weight_of(const tz_session *session, const tazza_event *event) {
     const int64_t full = tz_batch_size(session->net);
-    return event->test_samples ? (double)tz_min(event->test_samples - event->batch * full, full) : 1;
+    return event->test_samples ? (double)tz_min(event->test_samples - event->batch * full, full)
+                               : 1;
 }
 
 static tazza_status add_batch(tally *t, const tz_session *session, const tazza_event *event) {

@@ -181,8 +181,9 @@ void tz_learner_close(tz_learner *learner) {
     *learner = (tz_learner){0};
 }
 
-// Adam's averages start at 0, and this makes up for that. Caffe's epsilon is added to the root as it
-// is. AdamW's, as in PyTorch, is added to the corrected one, and its decay follows the plain rate.
+// Adam's averages start at 0, and this makes up for that. Caffe's epsilon is added to the root as
+// it is. AdamW's, as in PyTorch, is added to the corrected one, and its decay follows the plain
+// rate.
 static void correct_bias(const tz_optimiser *o, int iteration, float *settings) {
     const double root = sqrt(1 - pow(o->keep, iteration + 1.0));
     settings[TZ_EPSILON] = (float)root;

@@ -28,9 +28,11 @@ static tazza_status earlier_rows(tz_arena *arena, const char *path, int iteratio
         return TAZZA_OK;
     tz_bytes old;
     TZ_TRY(tz_file_read(arena, path, (size_t)tz_physical_memory_bytes(), &old));
-    const char *text = (const char *)old.data, *header = strstr(text, "iteration,seconds,name,value");
+    const char *text = (const char *)old.data,
+               *header = strstr(text, "iteration,seconds,name,value");
     if (!header || header > text + strlen("\xEF\xBB\xBF"))
-        return TZ_INVALID("%s is there already and is no log of Tazza's, so it is left alone", path);
+        return TZ_INVALID("%s is there already and is no log of Tazza's, so it is left alone",
+                          path);
     const char *end = strchr(text, '\n');
     for (const char *next; end && (next = strchr(end + 1, '\n')); end = next)
         if (strtol(end + 1, NULL, 10) >= iteration)
@@ -75,7 +77,8 @@ static void record(recorder *r, int iteration, const char *group, const char *na
         tz_journal_add(&r->csv, (tz_bytes){(const uint8_t *)row, strlen(row)});
     }
     if (r->events.file)
-        tz_journal_add(&r->events, tz_tensorboard_scalar(arena, tz_calendar_seconds(), iteration, name, value));
+        tz_journal_add(&r->events,
+                       tz_tensorboard_scalar(arena, tz_calendar_seconds(), iteration, name, value));
 }
 
 static void record_event(recorder *r, const tazza_event *event, bool is_step) {
@@ -120,7 +123,9 @@ tazza_status tz_train_logging(tz_trainer *trainer, const tz_machine *machine,
     if (paths->tensorboard && *paths->tensorboard && status == TAZZA_OK)
         status = open_events(&r, paths->tensorboard, trainer->state.iteration);
     if (status == TAZZA_OK)
-        status = tz_trainer_run(trainer, machine, r.csv.file || r.events.file ? &(tz_listener){on_event, &r} : listener);
+        status =
+            tz_trainer_run(trainer, machine,
+                           r.csv.file || r.events.file ? &(tz_listener){on_event, &r} : listener);
     if (status == TAZZA_OK && r.status != TAZZA_OK)
         status = TZ_FAIL(r.status, "%s; training was saved and stopped", r.failure);
     tz_journal_close(&r.csv);

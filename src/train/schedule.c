@@ -23,7 +23,8 @@ static double factor(const tz_schedule *s, int iteration, int *steps) {
     case TZ_RATE_SIGMOID:
         return 1 / (1 + exp(-gamma * (iteration - s->step_size)));
     case TZ_RATE_COSINE:
-        return (1 + cos(HALF_TURN * (iteration - s->warm_up) / (s->last_iteration - s->warm_up))) / 2;
+        return (1 + cos(HALF_TURN * (iteration - s->warm_up) / (s->last_iteration - s->warm_up))) /
+               2;
     }
     return 1;
 }
@@ -31,7 +32,8 @@ static double factor(const tz_schedule *s, int iteration, int *steps) {
 static double rate_at(const tz_schedule *s, int iteration, int *steps) {
     const double warmth = (double)iteration / (double)tz_max(s->warm_up, 1);
     if (iteration < s->warm_up)
-        return s->first_rate + ((double)s->base - s->first_rate) * warmth * (s->warms_linearly ? 1 : warmth);
+        return s->first_rate +
+               ((double)s->base - s->first_rate) * warmth * (s->warms_linearly ? 1 : warmth);
     const double end = s->policy == TZ_RATE_POLY ? s->least_rate : 0;
     return end + (s->base - end) * factor(s, iteration, steps);
 }

@@ -23,11 +23,12 @@ static const char *find_weights(tz_arena *arena, const char *state_path, const c
     return tz_path_probe(beside, NULL) == TZ_PATH_FILE ? beside : named;
 }
 
-static tazza_status read_snapshot(tz_trainer *trainer, tz_arena *arena, const char *state_path) {
+static tazza_status resume(tz_trainer *trainer, tz_arena *arena, const char *state_path) {
     tz_caffe_snapshot stored;
     TZ_TRY(tz_caffe_read_state(arena, state_path, &trainer->state, &stored));
     if (stored.settings)
-        return TZ_INVALID("%s comes from training without a solver file; give it to that command", state_path);
+        return TZ_INVALID("%s comes from training without a solver file; give it to that command",
+                          state_path);
     if (!stored.weights_path)
         return TZ_INVALID("%s names no weights to resume from", state_path);
     const tazza_status status = tz_snapshot_load_weights(
@@ -35,13 +36,6 @@ static tazza_status read_snapshot(tz_trainer *trainer, tz_arena *arena, const ch
     TZ_TRY(tz_error_in(status, tz_arena_format(arena, "the weights of %s", state_path)));
     TZ_TRY(tz_trainer_add_histories(trainer));
     return tz_caffe_restore_histories(arena, &stored, &trainer->recipe.net, &trainer->state);
-}
-
-static tazza_status resume(tz_trainer *trainer, const char *state_path) {
-    tz_arena arena = {0};
-    const tazza_status status = read_snapshot(trainer, &arena, state_path);
-    tz_arena_free(&arena);
-    return status;
 }
 
 static void report_layers(const tz_trainer *trainer) {
@@ -102,13 +96,14 @@ static tazza_status write_snapshot(tz_trainer *trainer, tz_arena *arena, tazza_e
     const int iteration = trainer->state.iteration;
     const bool hdf5 = recipe->snapshot_as_hdf5;
     event->weights_path = tz_arena_format(arena, "%s_iter_%d.caffemodel%s", recipe->snapshot_prefix,
-                                    iteration, hdf5 ? ".h5" : "");
+                                          iteration, hdf5 ? ".h5" : "");
     event->state_path = tz_arena_format(arena, "%s_iter_%d.solverstate%s", recipe->snapshot_prefix,
-                                  iteration, hdf5 ? ".h5" : "");
+                                        iteration, hdf5 ? ".h5" : "");
     TZ_TRY(tz_arena_status(arena));
     TZ_TRY(tz_folder_prepare(tz_path_folder(arena, recipe->snapshot_prefix)));
     TZ_TRY(tz_caffe_write_weights(event->weights_path, &recipe->net, hdf5));
-    return tz_caffe_write_state(event->state_path, &recipe->net, &trainer->state, event->weights_path, hdf5);
+    return tz_caffe_write_state(event->state_path, &recipe->net, &trainer->state,
+                                event->weights_path, hdf5);
 }
 
 const tz_keeper tz_caffe_keeper = {prepare, write_snapshot, resume};

@@ -78,7 +78,8 @@ static tazza_event event_of(const loop *l) {
                          .display_interval = recipe->display_interval,
                          .infeasible = l->learner.infeasible,
                          .name = recipe->net.name,
-                         .policy = recipe->schedule.name, .epoch_iterations = recipe->epoch_iterations};
+                         .policy = recipe->schedule.name,
+                         .epoch_iterations = recipe->epoch_iterations};
 }
 
 static bool is_due(const loop *l, int interval) {
@@ -145,8 +146,9 @@ static tazza_status snapshot(loop *l) {
     tz_arena arena = {0};
     tazza_event event = event_of(l);
     TZ_TRY(list_carries(l));
-    tazza_status status = tz_error_in(tz_check_weights(&l->trainer->recipe.net),
-                    tz_arena_format(&arena, "no snapshot of iteration %d is written", event.iteration));
+    tazza_status status = tz_error_in(
+        tz_check_weights(&l->trainer->recipe.net),
+        tz_arena_format(&arena, "no snapshot of iteration %d is written", event.iteration));
     if (status == TAZZA_OK)
         status = l->trainer->keeper->write(l->trainer, &arena, &event);
     if (status == TAZZA_OK)
@@ -275,7 +277,11 @@ static tazza_status run(loop *l) {
 
 tazza_status tz_trainer_run(tz_trainer *trainer, const tz_machine *machine,
                             const tz_listener *listener) {
-    loop l = {.trainer = trainer, .machine = machine, .listener = listener, .saved_iteration = -1, .saved_at = tz_seconds()};
+    loop l = {.trainer = trainer,
+              .machine = machine,
+              .listener = listener,
+              .saved_iteration = -1,
+              .saved_at = tz_seconds()};
     const tazza_status status = run(&l);
     for (int t = 0; l.tests && t < trainer->recipe.test_count; t++)
         tz_session_close(&l.tests[t]);

@@ -15,7 +15,7 @@ typedef struct tz_keeper {
     tazza_status (*prepare)(tz_trainer *trainer);
     // Sets the event's paths, from `arena`.
     tazza_status (*write)(tz_trainer *trainer, tz_arena *arena, tazza_event *event);
-    tazza_status (*resume)(tz_trainer *trainer, const char *state_path);
+    tazza_status (*resume)(tz_trainer *trainer, tz_arena *scratch, const char *state_path);
 } tz_keeper;
 
 // Starts zeroed, and stays where it is once it has been opened.

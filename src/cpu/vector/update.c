@@ -30,7 +30,8 @@ void ROUTINE(update)(const tz_update_attributes *now, float *weights, float *his
                      const float *gradient, tz_range range) {
     const tz_update_attributes u = *now;
     const bool decoupled = u.rule == TZ_ADAMW;
-    const vec in_gradient = vset(decoupled ? 0 : u.decay), on_weights = vset(decoupled ? u.decay : 0);
+    const vec in_gradient = vset(decoupled ? 0 : u.decay),
+              on_weights = vset(decoupled ? u.decay : 0);
     for (int64_t i = range.begin; i < range.end; i += LANES) {
         const vpart part = vpart_of(range.end - i);
         const vec w = vload_part(weights + i, part);

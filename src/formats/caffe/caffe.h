@@ -24,7 +24,8 @@ typedef struct tz_caffe_options {
     tz_givens given;          // shapes that take the place of those of Input layers
     // These are for training without a solver file, and may be NULL.
     const tz_source *source; // data layers become inputs, which it is going to feed
-    const tz_map *norms;     // by layer: 1 if a BatchNorm keeps its statistics, 0 if it takes the batch's
+    const tz_map
+        *norms; // by layer: 1 if a BatchNorm keeps its statistics, 0 if it takes the batch's
 } tz_caffe_options;
 
 // `net` starts zeroed, and is to be freed whether or not these succeed. A layer that cannot be

@@ -56,7 +56,8 @@ static messages needed_layers(tz_proto *net, const tz_caffe_state *state, tz_map
         TZ_PUSH(arena, all, tz_proto_open(net, field));
     for (int n = all.count - 1; n >= 0; n--) {
         tz_proto *layer = all.items[n];
-        const tz_names tops = tz_proto_strings(layer, "top", 4), bottoms = tz_proto_strings(layer, "bottom", 3);
+        const tz_names tops = tz_proto_strings(layer, "top", 4),
+                       bottoms = tz_proto_strings(layer, "bottom", 3);
         bool wanted = false;
         TZ_EACH (i, tops)
             wanted |= tz_map_get(needed, tops.items[i]) >= 0;
@@ -93,7 +94,8 @@ static void add_inputs(tz_proto *net, const tz_net *whole, const tz_map *needed,
     }
 }
 
-static void add_ending(tz_proto *net, const tz_net *whole, const tz_layer *loss, const tz_map *needed) {
+static void add_ending(tz_proto *net, const tz_net *whole, const tz_layer *loss,
+                       const tz_map *needed) {
     const bool is_softmax = strcmp(loss->type, "SoftmaxWithLoss") == 0;
     if (!is_softmax && strcmp(loss->type, "SigmoidCrossEntropyLoss") != 0)
         return;
@@ -104,13 +106,15 @@ static void add_ending(tz_proto *net, const tz_net *whole, const tz_layer *loss,
     for (int n = loss->first_node; n < loss->end_node; n++) {
         const tz_node *node = whole->graph.nodes.items[n];
         if (node->op == &tz_op_softmax && *(const int *)node->attributes != 1)
-            tz_proto_add_text(tz_proto_add_block(layer, "softmax_param"), "axis", decimal(net, *(const int *)node->attributes));
+            tz_proto_add_text(tz_proto_add_block(layer, "softmax_param"), "axis",
+                              decimal(net, *(const int *)node->attributes));
     }
 }
 
 tazza_status tz_caffe_deploy(tz_proto *net, const tz_net *whole, const tz_caffe_options *options,
                              tz_proto **deployed) {
-    static const char *const of_net[] = {"layer", "input", "input_dim", "input_shape", "state", "force_backward", NULL};
+    static const char *const of_net[] = {"layer", "input",          "input_dim", "input_shape",
+                                         "state", "force_backward", NULL};
     static const char *const of_layer[] = {"include", "exclude", NULL};
     tz_arena *arena = net->file->arena;
     const tz_layer *loss = main_loss(whole);

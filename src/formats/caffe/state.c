@@ -8,7 +8,8 @@ enum { ITERATION = 1, LEARNED_NET, HISTORY, CURRENT_STEP, TAZZA_FIELD = 7222 };
 enum { VERSION = 1, SEED, BATCHES_TAKEN, CARRIED, BATCH_SIZE, SETTINGS, WEIGHTS };
 enum { PRESENT_VERSION = 1 };
 
-static tazza_status read_own_field(tz_proto *own, tz_training_state *state, tz_caffe_snapshot *snapshot) {
+static tazza_status read_own_field(tz_proto *own, tz_training_state *state,
+                                   tz_caffe_snapshot *snapshot) {
     const int version = tz_proto_int(own, "version", VERSION, 0, 1);
     if (version > PRESENT_VERSION)
         return tz_proto_fail(own->file, 0, TAZZA_ERROR_UNSUPPORTED,
@@ -38,7 +39,8 @@ static tazza_status read_own_field(tz_proto *own, tz_training_state *state, tz_c
     return own->file->status;
 }
 
-static void put_own_field(tz_wire_writer *writer, const tz_net *net, const tz_training_state *state) {
+static void put_own_field(tz_wire_writer *writer, const tz_net *net,
+                          const tz_training_state *state) {
     tz_wire_put_varint(writer, VERSION, PRESENT_VERSION);
     tz_wire_put_varint(writer, SEED, state->seed);
     for (int i = 0; i < state->net_count; i++)
@@ -183,7 +185,8 @@ tazza_status tz_caffe_restore_weights(const tz_caffe_snapshot *snapshot, const t
         tz_weight *weight = net->parameters.items[i]->weight;
         if (snapshot->weights.count != net->parameters.count ||
             !tz_caffe_blob_fits(&snapshot->weights.items[i], &weight->variable.tensor.shape))
-            return TZ_INVALID("%s has the weights of another model than %s", snapshot->path, net->path);
+            return TZ_INVALID("%s has the weights of another model than %s", snapshot->path,
+                              net->path);
         tz_caffe_blob_copy(&snapshot->weights.items[i], weight->variable.tensor.data);
         weight->variable.version++;
     }
@@ -196,7 +199,7 @@ static tazza_status write_protobuf(tz_arena *arena, const char *path, const tz_n
     const indices order = stored_order(arena, net, state);
     tz_wire_put_varint(&writer, ITERATION, (uint64_t)state->iteration);
     if (weights_path)
-    tz_wire_put_string(&writer, LEARNED_NET, weights_path);
+        tz_wire_put_string(&writer, LEARNED_NET, weights_path);
     TZ_EACH (i, order)
         tz_caffe_put_blob(&writer, HISTORY, &state->histories[order.items[i]].tensor);
     tz_wire_put_varint(&writer, CURRENT_STEP, (uint64_t)state->rate_steps);
@@ -237,8 +240,8 @@ tazza_status tz_caffe_write_state(const char *path, const tz_net *net,
                                   const tz_training_state *state, const char *weights_path,
                                   bool as_hdf5) {
     tz_arena arena = {0};
-    const tazza_status status = (as_hdf5 ? write_hdf5 : write_protobuf)(
-        &arena, path, net, state, weights_path);
+    const tazza_status status =
+        (as_hdf5 ? write_hdf5 : write_protobuf)(&arena, path, net, state, weights_path);
     tz_arena_free(&arena);
     return status;
 }

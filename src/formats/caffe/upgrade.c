@@ -84,7 +84,8 @@ static void spread_inner_block(tz_proto *layer, tz_proto *inner, const paddings 
         bool stays = false;
         for (int j = 0; j < TZ_COUNT(outer); j++)
             stays |= is_named(&field, outer[j]);
-        tz_proto_add_field(stays ? layer : tz_proto_block_of(layer, settings), translate(renamed, field.name), field);
+        tz_proto_add_field(stays ? layer : tz_proto_block_of(layer, settings),
+                           translate(renamed, field.name), field);
     }
     absorb_padding(layer, settings, known);
 }

@@ -222,7 +222,8 @@ static tazza_status match_layer(loading *l, tz_stored_layer *original) {
         const tz_layer *layer = index < 0 ? NULL : &net->layers.items[index];
         original->taken |= layer != NULL;
         l->matched += layer != NULL;
-        if (!layer || !layer->built || (l->nets.left_out && tz_map_get(l->nets.left_out, layer->name) >= 0))
+        if (!layer || !layer->built ||
+            (l->nets.left_out && tz_map_get(l->nets.left_out, layer->name) >= 0))
             continue;
         original->has_old_order =
             is_norm(layer) && original->blobs.count == NORM_BLOBS && has_old_order(l, original);

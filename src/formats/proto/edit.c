@@ -24,7 +24,8 @@ void tz_proto_add_text(tz_proto *message, const char *name, const char *text) {
 tz_proto *tz_proto_add_block(tz_proto *message, const char *name) {
     tz_proto *block = tz_proto_open(message, NULL);
     if (block != message)
-        tz_proto_add_field(message, name, (tz_proto_field){.message = block, .line = message->line});
+        tz_proto_add_field(message, name,
+                           (tz_proto_field){.message = block, .line = message->line});
     return block;
 }
 
@@ -40,7 +41,8 @@ static bool is_bare(const tz_proto_field *field, const char *const *strings) {
     const char *text = (const char *)field->wire.bytes.data;
     char *end = NULL;
     tz_parse_double(text, &end);
-    return *text && ((end != text && !end[*end == 'f']) || !text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] ||
+    return *text && ((end != text && !end[*end == 'f']) ||
+                     !text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] ||
                      tz_same_ignoring_case(text, "true") || tz_same_ignoring_case(text, "false"));
 }
 
@@ -64,7 +66,8 @@ static void print_escaped(tz_wire_writer *out, const char *text) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by TZ_PROTO_MOST_DEPTH
-static void print_fields(tz_wire_writer *out, const tz_proto *message, const char *const *strings, int indent) {
+static void print_fields(tz_wire_writer *out, const tz_proto *message, const char *const *strings,
+                         int indent) {
     TZ_EACH (i, message->fields) {
         const tz_proto_field *field = &message->fields.items[i];
         if (field->message) {
@@ -80,7 +83,8 @@ static void print_fields(tz_wire_writer *out, const tz_proto *message, const cha
     }
 }
 
-tazza_status tz_proto_save_text(const tz_proto *root, const char *const *strings, const char *path) {
+tazza_status tz_proto_save_text(const tz_proto *root, const char *const *strings,
+                                const char *path) {
     tz_arena arena = {0};
     tz_wire_writer out = {&arena};
     print_fields(&out, root, strings, 0);
