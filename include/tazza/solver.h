@@ -13,6 +13,7 @@ TAZZA_API tazza_status tazza_solver_load(tazza_solver **solver, tazza_context *c
                                          const char *path, const tazza_selection *selection);
 
 // docs/training.md says what is chosen for a NULL or a negative number.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is for its readers
 typedef struct tazza_training {
     const char *model, *weights;   // as tazza_model_load and tazza_model_load_weights take them
     const char *data, *validation; // databases, lists of pictures, or folders of class folders

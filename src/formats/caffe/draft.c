@@ -32,6 +32,17 @@ void tz_caffe_set_outputs(tz_proto *net, const char *layer, int64_t count) {
     }
 }
 
+void tz_caffe_drop_rankings(tz_proto *net, int64_t classes) {
+    int kept = 0;
+    TZ_EACH (i, net->fields) {
+        tz_proto *layer = net->fields.items[i].message;
+        if (!layer ||
+            tz_proto_int(tz_proto_child(layer, "accuracy_param", 102), "top_k", 1, 1, 1) <= classes)
+            net->fields.items[kept++] = net->fields.items[i];
+    }
+    net->fields.count = kept;
+}
+
 static void copy_fields(tz_proto *to, const tz_proto *from, const char *const *except) {
     TZ_EACH (i, from->fields)
         if (!is_any(from->fields.items[i].name, except))
@@ -94,6 +105,25 @@ static void add_inputs(tz_proto *net, const tz_net *whole, const tz_map *needed,
     }
 }
 
+// A net that is only for training may have its batch norms take the batch's statistics in any
+// phase.
+static void add_copy(tz_proto *net, tz_proto *original, bool is_for_training) {
+    static const char *const left_out[] = {"name", "type", "include", "exclude", "batch_norm_param",
+                                           NULL};
+    const char *typed = tz_proto_string(original, "type", 2, "");
+    const tz_caffe_type *type = tz_caffe_find_type(typed); // Caffe minds the letters' case
+    tz_proto *layer =
+        add_layer(net, tz_proto_string(original, "name", 1, ""), type ? type->name : typed);
+    layer->line = original->line;
+    copy_fields(layer, original, left_out);
+    tz_proto_field *field = tz_proto_find(original, "batch_norm_param");
+    tz_proto *norm = tz_proto_open(original, field);
+    const bool drops = is_for_training && !tz_proto_bool(norm, "use_global_stats", 1, true);
+    if (field)
+        copy_fields(tz_proto_add_block(layer, field->name), norm,
+                    (const char *[]){drops ? "use_global_stats" : NULL, NULL});
+}
+
 static void add_ending(tz_proto *net, const tz_net *whole, const tz_layer *loss,
                        const tz_map *needed) {
     const bool is_softmax = strcmp(loss->type, "SoftmaxWithLoss") == 0;
@@ -115,7 +145,6 @@ tazza_status tz_caffe_deploy(tz_proto *net, const tz_net *whole, const tz_caffe_
                              tz_proto **deployed) {
     static const char *const of_net[] = {"layer", "input",          "input_dim", "input_shape",
                                          "state", "force_backward", NULL};
-    static const char *const of_layer[] = {"include", "exclude", NULL};
     tz_arena *arena = net->file->arena;
     const tz_layer *loss = main_loss(whole);
     tz_map needed = {0};
@@ -132,12 +161,8 @@ tazza_status tz_caffe_deploy(tz_proto *net, const tz_net *whole, const tz_caffe_
     TZ_TRY(net->file->status);
     copy_fields(*deployed, net, of_net);
     add_inputs(*deployed, whole, &needed, options->given);
-    for (int n = layers.count - 1; n >= 0; n--) {
-        tz_proto *layer = tz_proto_add_block(*deployed, "layer");
-        TZ_TRY(net->file->status);
-        layer->line = layers.items[n]->line;
-        copy_fields(layer, layers.items[n], of_layer);
-    }
+    for (int n = layers.count - 1; n >= 0; n--)
+        add_copy(*deployed, layers.items[n], loss != NULL);
     if (loss)
         add_ending(*deployed, whole, loss, &needed);
     TZ_TRY(net->file->status);

@@ -6,6 +6,8 @@
 
 // Sets the num_output of the layers of that name, in a prototxt that has been imported.
 void tz_caffe_set_outputs(tz_proto *net, const char *layer, int64_t count);
+// Removes the Accuracy layers whose top_k is beyond so many classes.
+void tz_caffe_drop_rankings(tz_proto *net, int64_t classes);
 
 // The TEST layers that lead to the results, after one Input layer, in the prototxt's own arena.
 // `whole` is the prototxt's training net. If that has a loss, the result is what the loss is given,

@@ -20,8 +20,15 @@ static tazza_status count(tz_diet *diet, const char *path, tz_portion *portion,
     source->batch = 1;
     source->transform.scale = 1;
     TZ_TRY(tz_source_at(&diet->arena, tz_arena_format(&diet->arena, "%s", path), source));
+    const tz_names known = diet->training.source.classes;
+    source->classes = source->kind == TZ_CLASS_FOLDERS ? known : (tz_names){0};
     TZ_TRY(tz_take_census(&diet->arena, source, notes, &census));
-    source->classes = source->classes.count ? source->classes : census.names;
+    source->classes = census.names;
+    for (int i = 0; i < tz_min(known.count, census.names.count); i++)
+        if (strcmp(known.items[i], census.names.items[i]) != 0)
+            return TZ_INVALID("label %d is '%s' in the training data and '%s' in '%s'; import both "
+                              "with the same --labels",
+                              i, known.items[i], census.names.items[i], path);
     portion->samples = census.samples;
     diet->classes = tz_max(diet->classes, census.classes);
     if (census.samples == 0)
@@ -39,7 +46,7 @@ tazza_status tz_diet_open(tz_diet *diet, const tazza_training *training, const t
     // The same samples are held out whatever the seed, so that runs can be compared.
     own->split.share = training->validation ? 0 : training->holdout < 0 ? 0.1F : training->holdout;
     TZ_TRY(count(diet, training->data, &diet->training, notes));
-    *other = (tz_source){.whole_epochs = true, .split = own->split, .classes = own->classes};
+    *other = (tz_source){.whole_epochs = true, .split = own->split};
     other->split.is_held_out = own->split.share > 0;
     if (training->validation || other->split.is_held_out)
         TZ_TRY(count(diet, training->validation ? training->validation : training->data,

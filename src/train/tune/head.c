@@ -168,7 +168,10 @@ tazza_status tz_head_replace(tz_subject *subject, const tz_head *head, int64_t o
         if (subject->prototxt)
             tz_caffe_set_outputs(subject->prototxt, head->layers.items[i], classes);
     }
-    return subject->prototxt ? TAZZA_OK : replace_stored(subject, head, old_classes, classes);
+    if (!subject->prototxt)
+        return replace_stored(subject, head, old_classes, classes);
+    tz_caffe_drop_rankings(subject->prototxt, classes);
+    return TAZZA_OK;
 }
 
 void tz_head_set_fillers(const tz_head *head, const tz_net *net) {

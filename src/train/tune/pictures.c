@@ -18,19 +18,19 @@ static void guess_colours(const tz_subject *s, const tazza_shape *wanted, tz_pre
     const bool is_mxnet = tz_subject_is(s, &tz_mxnet_format);
     const bool is_recent =
         !s->has_weights || tz_subject_is(s, &tz_onnx_format) || (is_mxnet && !s->whole.loss);
-    if (wanted->dims[0] == 3 && is_recent) {
+    if (wanted->dims[0] != 3) {
+        p->plain = (tazza_image_options){.scale = 1.F / 255};
+        p->origin = "usual for such pictures";
+    } else if (is_recent) {
         p->plain = (tazza_image_options){
             .rgb = true, .mean = {123.675F, 116.28F, 103.53F}, .std = {58.395F, 57.12F, 57.375F}};
         p->origin = "usual for ImageNet";
-    } else if (is_for_photos(wanted) && is_mxnet) {
+    } else if (is_mxnet) {
         p->plain = (tazza_image_options){.rgb = true};
         p->origin = "usual for MXNet's older models";
-    } else if (is_for_photos(wanted)) {
+    } else {
         p->plain = (tazza_image_options){.mean = {104, 117, 123}};
         p->origin = "usual for Caffe and Caffe2";
-    } else {
-        p->plain = (tazza_image_options){.rgb = is_mxnet, .scale = 1.F / 255};
-        p->origin = "usual for small pictures";
     }
 }
 

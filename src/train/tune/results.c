@@ -85,6 +85,9 @@ static tazza_status write_files(const tz_results *r, tz_arena *arena, const char
     }
     TZ_TRY(tz_arena_status(arena));
     *model_files = paths->count;
+    const char *external = tz_arena_format(arena, "%s.onnx.data", prefix); // of a very large model
+    if (tz_path_probe(external, NULL) == TZ_PATH_FILE)
+        TZ_PUSH(arena, *paths, external);
     return tz_companion_write(arena, paths->items[0], r->classes, r->pictures, paths);
 }
 

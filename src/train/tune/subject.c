@@ -89,8 +89,16 @@ tazza_status tz_subject_build(tz_subject *s, tz_net_use use, const tz_net *first
 tazza_status tz_subject_load(const tz_subject *s, tz_nets nets, const tazza_weight_options *options,
                              const tz_notes *notes) {
     nets.left_out = &s->afresh;
-    return s->prototxt && s->weights ? tz_caffe_read_weights(s->weights, nets, options, notes)
-                                     : TAZZA_OK;
+    if (!s->prototxt || !s->weights)
+        return TAZZA_OK;
+    const tazza_status status = tz_caffe_read_weights(s->weights, nets, options, notes);
+    if (status != TAZZA_ERROR_INVALID || !s->whole.inputs.count ||
+        !s->whole.inputs.items[0].transform)
+        return status;
+    const tz_value *input = s->whole.graph.inputs.items[0];
+    return TZ_INVALID("%s\nThe data has made the input %s; if the weights are for another shape, "
+                      "give that, as in --shape %s=1x3x32x32",
+                      tz_error_message(), TZ_SHAPE(&input->declared.shape), input->name);
 }
 
 tazza_status tz_subject_write(const tz_subject *s, const tz_net *for_saving, tz_arena *arena,

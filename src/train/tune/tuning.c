@@ -144,7 +144,7 @@ static void lighten_statistics(const tz_graph *graph) {
         const tz_node *node = graph->nodes.items[n];
         const tz_value *third = node->op == &tz_op_running_moments ? node->inputs[2] : NULL;
         const float weight = third ? *tz_floats(&third->variable->tensor) : 0;
-        for (int i = 0; weight > 1 && i < 3; i++) {
+        for (int i = 0; third && weight > 1 && i < 3; i++) {
             tz_variable *sums = node->inputs[i]->variable;
             for (int64_t at = 0; at < tz_count(&sums->tensor); at++)
                 tz_floats(&sums->tensor)[at] /= weight;
