@@ -9,6 +9,7 @@
 #include "ops/conv.h"
 #include "ops/shape.h"
 #include "ops/transpose.h"
+#include "train/tune/objective.h"
 
 enum { USUAL_BATCH = 32 };
 
@@ -61,10 +62,9 @@ tazza_status tz_portion_set_batch(tz_diet *diet, tz_portion *portion, int batch)
 }
 
 static tazza_status find_mouths(tz_diet *diet, const tz_net *net) {
-    tz_values outputs = {0};
-    TZ_EACH (i, net->outputs)
-        TZ_PUSH(&diet->arena, outputs, net->blobs.items[net->outputs.items[i]].value);
-    const bool *needed = tz_needed_values(&diet->arena, &net->graph, outputs);
+    tz_scores scores;
+    TZ_TRY(tz_scores_of(net, &diet->training.source, &scores));
+    const bool *needed = tz_needed_values(&diet->arena, &net->graph, (tz_values){&scores.value, 1});
     tz_message names = {0};
     for (int i = 0; needed && i < net->inputs.count; i++) {
         const tz_value *input = net->graph.inputs.items[i];

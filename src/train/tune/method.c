@@ -33,7 +33,8 @@ static tazza_status choose_rates(const tazza_training *training, const optimiser
     TZ_EACH (i, net->parameters) {
         const tz_parameter *parameter = net->parameters.items[i];
         learns |= parameter->rate_scale != 0;
-        refines |= parameter->rate_scale != 0 && parameter->weight->state == TZ_LOADED;
+        refines |= parameter->rate_scale != 0 && parameter->weight->state == TZ_LOADED &&
+                   parameter->value->declared.shape.rank > 1;
         has_new |= is_new(parameter);
     }
     if (!learns)

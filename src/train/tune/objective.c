@@ -31,8 +31,11 @@ tazza_status tz_scores_of(const tz_net *net, const tz_source *source, tz_scores 
         scores->value = maker->inputs[0];
     }
     const tazza_shape *shape = &scores->value->declared.shape;
+    const tazza_shape *labels = &source->fields[source->label_field];
+    const bool has_steps = source->has_transcripts || (shape->rank == 3 && labels->rank == 2 &&
+                                                       labels->dims[1] != shape->dims[2]);
     scores->axis = scores->ending == &tz_op_softmax ? *(const int *)maker->attributes
-                   : source->has_transcripts        ? shape->rank - 1
+                   : has_steps                      ? shape->rank - 1
                                                     : 1;
     scores->classes =
         scores->axis >= 0 && scores->axis < shape->rank ? shape->dims[scores->axis] : 1;
@@ -116,14 +119,19 @@ static figures sigmoid_loss(tz_graph *graph, const tz_scores *scores, tz_value *
 static figures ctc_loss(tz_net *net, const tz_scores *scores, tz_value *labels, int blank) {
     tz_graph *graph = &net->graph;
     const tz_padding *padding = &scores->result->padding;
+    tz_value *x = scores->value;
+    if (x->declared.shape.rank == 2) // MXNet's WarpCTC has a row for each step and sample
+        x = TZ_APPLY(graph, &tz_op_reshape, (&(tz_reshape_attributes){0, 1, {2, {-1, 0}}}), x,
+                     tz_with_axis_moved(graph, labels, 1, 0));
     const int64_t *dims = scores->value->declared.shape.dims,
                   batch = labels->declared.shape.dims[0];
-    const bool samples_first = padding->lengths ? padding->batch_axis == 0 : dims[1] != batch;
-    tz_value *x = tz_with_axis_moved(graph, scores->value, samples_first, 0);
+    const bool samples_first =
+        padding->lengths ? padding->batch_axis == 0 : scores->axis == 2 && dims[1] != batch;
+    x = tz_with_axis_moved(graph, x, samples_first, 0);
     tz_value *lengths = tz_blob_is_transcript(scores->result)
                             ? scores->result->value->producer->inputs[1]
                             : padding->lengths;
-    const tz_ctc_attributes rule = {blank, .beam = 1};
+    const tz_ctc_attributes rule = {blank, !net->sources.items[0].has_transcripts, .beam = 1};
     const tz_node *costs = TZ_ADD(graph, &tz_op_ctc, &rule, x, labels, lengths);
     const tz_node *errors = TZ_ADD(graph, &tz_op_transcript_errors, &rule,
                                    TZ_APPLY(graph, &tz_op_ctc_decode, &rule, x, lengths), labels);
@@ -145,7 +153,7 @@ static tazza_status check_fit(const tz_net *net, const tz_objective *objective,
     const int64_t count = tz_shape_count(labels), all = tz_shape_count(shape);
     const bool takes_targets = objective->kind != TZ_CROSS_ENTROPY;
     const bool fits = objective->kind == TZ_CTC_LOSS
-                          ? shape->rank == 3 && scores->axis == 2
+                          ? labels->rank == 2 && shape->rank <= 3 && scores->axis == shape->rank - 1
                           : (takes_targets && count == all) ||
                                 (scores->classes > 1 && count * scores->classes == all &&
                                  (!takes_targets || labels->rank == 1));

@@ -2,13 +2,26 @@
 
 #include "base/text.h"
 #include "data/feed.h"
+#include "data/saved.h"
 #include "formats/caffe/draft.h"
+#include "formats/caffe2/caffe2.h"
 #include "formats/translate/translate.h"
 
 static tazza_status read_prototxt(tz_subject *s) {
     if (tz_ends_with(s->path, ".caffemodel")) // the reader of nets explains what is wrong
         return tz_caffe_read_net(s->path, &s->options, &s->whole);
     return tz_proto_read_text(&s->arena, s->path, &s->prototxt);
+}
+
+// A Caffe2 init net may have just fillers, or constants for the biases.
+static bool has_trained_weights(const tz_definition *d) {
+    TZ_EACH (i, d->stored) {
+        const tz_stored *stored = d->stored.items[i];
+        if (stored->weight.state == TZ_LOADED && stored->rate_scale != 0 &&
+            stored->weight.variable.tensor.shape.rank > 1)
+            return true;
+    }
+    return false;
 }
 
 tazza_status tz_subject_open(tz_subject *s, const tazza_training *training,
@@ -25,12 +38,12 @@ tazza_status tz_subject_open(tz_subject *s, const tazza_training *training,
                            .norms = &s->norms};
     TZ_TRY(tz_parse_shapes(arena, selection->shapes, &s->options.given));
     if (!tz_ends_with(s->path, ".caffemodel"))
-        TZ_TRY(tz_definition_read(&s->definition, s->path));
+        TZ_TRY(tz_saved_read_model(&s->definition, s->path));
     if (!s->definition.format)
         TZ_TRY(read_prototxt(s));
     else if (s->weights)
-        TZ_TRY(tz_definition_read_weights(&s->definition, s->weights));
-    s->has_weights = s->weights || s->definition.has_weights;
+        TZ_TRY(tz_saved_read_weights(&s->definition, s->weights));
+    s->has_weights = s->prototxt ? s->weights != NULL : has_trained_weights(&s->definition);
     TZ_TRY(tz_subject_build(s, TZ_WITH_OWN_LOSS, NULL, &s->whole));
     TZ_EACH (g, s->options.given) {
         const char *name = s->options.given.items[g].name;
@@ -53,6 +66,19 @@ bool tz_subject_is(const tz_subject *s, const tz_format *format) {
 
 const char *tz_subject_format(const tz_subject *s) {
     return s->definition.format ? s->definition.format->name : "Caffe";
+}
+
+void tz_subject_deploy(tz_subject *s, const char *result) {
+    tz_definition *d = &s->definition;
+    TZ_EACH (n, d->operations) {
+        const tz_setting *is_test = tz_operation_setting(&d->operations.items[n], "is_test");
+        if (is_test && is_test->numbers.count)
+            is_test->numbers.items[0] = 1;
+    }
+    if (!s->whole.loss || !tz_subject_is(s, &tz_caffe2_format))
+        return;
+    d->outputs.count = 0;
+    TZ_PUSH(&d->arena, d->outputs, (tz_port){tz_definition_keep(d, result)});
 }
 
 void tz_subject_give_shape(tz_subject *s, const char *input, const tazza_shape *shape) {

@@ -29,6 +29,10 @@ void tz_subject_close(tz_subject *subject);
 bool tz_subject_is(const tz_subject *subject, const tz_format *format); // NULL is Caffe's
 const char *tz_subject_format(const tz_subject *subject);
 
+// A Caffe2 net that was written for training gets `result` as its one output, and uses its stored
+// statistics outside training.
+void tz_subject_deploy(tz_subject *subject, const char *result);
+
 // For the nets that are built from now on.
 void tz_subject_give_shape(tz_subject *subject, const char *input, const tazza_shape *shape);
 

@@ -86,6 +86,7 @@ static tazza_status study(choices *c, tz_net *net) {
     TZ_TRY(tz_scores_of(net, &diet->training.source, &scores));
     TZ_TRY(choose_head(c, &scores));
     TZ_TRY(choose_loss(c, scores));
+    tz_subject_deploy(subject, scores.result->name);
     if (c->has_new_head)
         TZ_TRY(tz_head_replace(subject, &c->head, c->old_classes, c->classes));
     return tz_choose_frozen(subject, c->training, &c->head, &c->frozen);
