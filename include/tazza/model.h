@@ -57,6 +57,10 @@ typedef struct tazza_input {
 // Functions that end in _at list things: they give false for an index past the last.
 TAZZA_API bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *input);
 
+// The file with the names of its classes, for tazza_names_read_labels, or NULL. Training saves that
+// beside a model, and also the way with pictures that its first input then has.
+TAZZA_API const char *tazza_model_labels(const tazza_model *model);
+
 // The data is borrowed until it is replaced, and the shape overrides the model's. `name` may be
 // NULL for the first input.
 TAZZA_API tazza_status tazza_model_set_input(tazza_model *model, const char *name,

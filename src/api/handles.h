@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cpu/device.h"
 #include "formats/caffe/caffe.h"
+#include "formats/companion.h"
 #include "formats/translate/translate.h"
 #include "train/session.h"
 
@@ -37,6 +38,7 @@ struct tazza_model {
     tz_machine machine;
     tz_definition definition; // without a format for a Caffe net, which is built only once
     tz_translation_request wanted;
+    tz_companion companion;
     tz_net net;
     int notes_passed; // of the net's
     bool has_weights, has_run;

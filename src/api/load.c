@@ -4,6 +4,7 @@
 #include "api/handles.h"
 #include "base/random.h"
 #include "data/saved.h"
+#include "formats/caffe2/caffe2.h"
 
 static void pass_notes_on(tazza_model *model) {
     for (; model->notes_passed < model->net.notes.count; model->notes_passed++)
@@ -47,6 +48,10 @@ static tazza_status load(tazza_model *model, const char *path, const tazza_selec
     TZ_TRY(model->definition.format ? tz_model_translate(model)
                                     : tz_caffe_read_net(path, &options, &model->net));
     pass_notes_on(model);
+    TZ_TRY(tz_companion_read(&model->arena, path, &model->companion));
+    if (model->companion.path)
+        tz_note(&model->context->notes, "%s says how this model's data is prepared and named",
+                model->companion.path);
     model->has_weights = model->definition.has_weights;
     TZ_TRY(check_shapes_are_used(model));
     return tz_context_machine(model->context, &model->machine);
@@ -88,17 +93,19 @@ void tazza_model_set_weight_options(tazza_model *model, const tazza_weight_optio
 static void draw_weights(const tz_definition *definition) {
     TZ_EACH (i, definition->stored) {
         tz_stored *stored = definition->stored.items[i];
-        if (!stored->is_invented && stored->weight.state == TZ_UNSET)
-            tz_fill(&stored->filler, tz_random_key_of_name(0, stored->name),
-                    &stored->weight.variable.tensor);
-        stored->weight.state = stored->is_invented ? stored->weight.state : TZ_LOADED;
+        if (stored->is_invented || stored->weight.state != TZ_UNSET)
+            continue;
+        tz_fill(&stored->filler, tz_random_key_of_name(0, stored->name),
+                &stored->weight.variable.tensor);
+        stored->weight.state = TZ_LOADED;
     }
 }
 
 static tazza_status load_named_weights(tazza_model *model, const char *path) {
     drop_net(model);
     TZ_TRY(tz_saved_read_weights(&model->definition, path));
-    draw_weights(&model->definition);
+    if (model->definition.format == &tz_caffe2_format)
+        draw_weights(&model->definition);
     return tz_model_translate(model);
 }
 

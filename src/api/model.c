@@ -50,12 +50,18 @@ bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *inpu
         const tazza_shape *shape = &value->declared.shape;
         *input =
             (tazza_input){value->name, *shape, about->role == TZ_FROM_SOURCE, about->is_image_size};
-        input->is_assumed = model->net.has_assumed_shapes;
+        input->is_assumed = model->net.has_assumed_shapes && !model->companion.has_pictures;
         if (shape->rank == 4)
             input->image = image_options_of(&model->net, about, shape->dims);
+        if (i == 0 && model->companion.has_pictures)
+            input->image = model->companion.pictures;
         return true;
     }
     return false;
+}
+
+const char *tazza_model_labels(const tazza_model *model) {
+    return model->companion.labels;
 }
 
 tazza_status tz_model_find_input(const tazza_model *model, const char *name, int *index) {

@@ -42,7 +42,7 @@ static tazza_status read_outputs(cli_arguments *arguments, job *j) {
     return TAZZA_OK;
 }
 
-static tazza_status read_printing(cli_arguments *arguments, job *j) {
+static tazza_status read_printing(cli_arguments *arguments, const tazza_model *model, job *j) {
     j->printer = (cli_printer){.top = 5, .json = cli_switch(arguments, "json")};
     j->easel = (cli_easel){cli_text(arguments, "draw", NULL), &arguments->arena};
     j->blank = -1;
@@ -55,7 +55,7 @@ static tazza_status read_printing(cli_arguments *arguments, job *j) {
     TZ_TRY(cli_integer(arguments, "top", 1, &j->printer.top));
     TZ_TRY(cli_number(arguments, "threshold", cli_text(arguments, "threshold", "0.5"),
                       &j->printer.threshold));
-    const char *labels = cli_text(arguments, "labels", NULL);
+    const char *labels = cli_text(arguments, "labels", tazza_model_labels(model));
     if (labels)
         TZ_TRY(tazza_names_read_labels(&j->labels, labels));
     j->printer.labels = j->labels;
@@ -151,7 +151,7 @@ static tazza_status run_each(job *j) {
 static tazza_status run_job(cli_arguments *arguments, tazza_context *context, tazza_model *model,
                             job *j) {
     TZ_TRY(read_outputs(arguments, j));
-    TZ_TRY(read_printing(arguments, j));
+    TZ_TRY(read_printing(arguments, model, j));
     TZ_TRY(j->blobs.count || j->paths.count
                ? tazza_model_choose_outputs(model, j->blobs.items, j->blobs.count)
                : tazza_model_choose_results(model));
