@@ -9,6 +9,7 @@
 #include "ops/conv.h"
 #include "ops/gemm.h"
 #include "ops/transpose.h"
+#include "train/tune/objective.h"
 
 typedef struct search {
     tz_arena *arena;
@@ -110,13 +111,9 @@ tazza_status tz_head_find(tz_subject *subject, const char *result, int64_t class
     TZ_TRY(tz_arena_status(s.arena));
     mark_data(&s);
     trace(&s, value_named(net, result));
-    for (int n = 0; net->loss && n < net->layers.count;
-         n++) { // losses, which read scores and labels
-        const tz_names *bottoms = &net->layers.items[n].bottoms;
-        for (int i = 1; bottoms->count > 1 && i < net->inputs.count; i++)
-            if (strcmp(net->graph.inputs.items[i]->name, bottoms->items[1]) == 0)
-                trace(&s, value_named(net, bottoms->items[0]));
-    }
+    for (int n = 0; net->loss && n < net->layers.count; n++)
+        if (tz_reads_labels(net, &net->layers.items[n]))
+            trace(&s, value_named(net, net->layers.items[n].bottoms.items[0]));
     return tz_arena_status(s.arena);
 }
 
@@ -155,8 +152,15 @@ static tazza_status replace_stored(tz_subject *subject, const tz_head *head, int
         const char *name = *operation->name || !operation->outputs.count
                                ? operation->name
                                : operation->outputs.items[0];
-        if (tz_map_get(&subject->afresh, name) >= 0)
-            recount(d, operation, old, fresh);
+        if (tz_map_get(&subject->afresh, name) < 0)
+            continue;
+        recount(d, operation, old, fresh);
+        TZ_EACH (i, operation->inputs) { // statistics, which lie beside the way to the scores
+            tz_stored *stored = tz_definition_find(d, operation->inputs.items[i]);
+            if (stored && stored->kind == TZ_REAL && !stored->is_invented &&
+                tz_shape_equal(&stored->weight.variable.tensor.shape, &(tazza_shape){1, {old}}))
+                TZ_TRY(tz_definition_store(d, stored->name, &(tazza_shape){1, {fresh}}, &stored));
+        }
     }
     return TAZZA_OK;
 }

@@ -1,5 +1,7 @@
 #include "train/tune/objective.h"
 
+#include <string.h>
+
 #include "formats/convolve.h"
 #include "ops/arithmetic.h"
 #include "ops/compare.h"
@@ -12,14 +14,36 @@
 #include "ops/transpose.h"
 #include "ops/unary.h"
 
+bool tz_reads_labels(const tz_net *net, const tz_layer *layer) {
+    for (int i = 1; layer->bottoms.count > 1 && i < net->inputs.count; i++)
+        if (strcmp(net->graph.inputs.items[i]->name, layer->bottoms.items[1]) == 0)
+            return true;
+    return false;
+}
+
+static const tz_blob *blob_named(const tz_net *net, tz_names names) {
+    const int index = names.count ? tz_map_get(&net->blob_index, names.items[0]) : -1;
+    return index >= 0 && net->blobs.items[index].value ? &net->blobs.items[index] : NULL;
+}
+
+// A softmax comes before other outputs. Where those are losses, it is what they are taken of.
+static const tz_blob *result_of(const tz_net *net) {
+    TZ_EACH (i, net->outputs)
+        if (tz_blob_is_probability(&net->blobs.items[net->outputs.items[i]]))
+            return &net->blobs.items[net->outputs.items[i]];
+    const tz_blob *first = &net->blobs.items[net->outputs.items[0]];
+    for (int n = net->layers.count - 1; first->value->declared.shape.rank == 0 && n >= 0; n--) {
+        const tz_layer *layer = &net->layers.items[n];
+        if (tz_reads_labels(net, layer) && blob_named(net, layer->bottoms))
+            return blob_named(net, layer->bottoms);
+    }
+    return first;
+}
+
 tazza_status tz_scores_of(const tz_net *net, const tz_source *source, tz_scores *scores) {
     if (!net->outputs.count)
         return TZ_INVALID("%s has no output to learn from", net->path);
-    const tz_blob *result = &net->blobs.items[net->outputs.items[0]];
-    for (int i = net->outputs.count - 1; i >= 0; i--) { // a softmax comes before features
-        const tz_blob *other = &net->blobs.items[net->outputs.items[i]];
-        result = tz_blob_is_probability(other) ? other : result;
-    }
+    const tz_blob *result = result_of(net);
     *scores = (tz_scores){result, result->value};
     if (tz_blob_is_transcript(result))
         scores->value = result->value->producer->inputs[0];

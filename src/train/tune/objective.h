@@ -11,7 +11,10 @@ typedef struct tz_objective {
     int blank;
 } tz_objective;
 
-// A net's first output, and what that was before any final softmax or sigmoid.
+// As a loss or an accuracy does, after its scores.
+bool tz_reads_labels(const tz_net *net, const tz_layer *layer);
+
+// A net's main result, and what that was before any final softmax or sigmoid.
 typedef struct tz_scores {
     const tz_blob *result;
     tz_value *value;

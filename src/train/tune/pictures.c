@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "formats/companion.h"
 #include "formats/mxnet/mxnet.h"
 #include "formats/onnx/onnx.h"
 
@@ -171,21 +170,19 @@ static tazza_status fit_mean(tz_subject *s, tazza_image_options *o) {
 tazza_status tz_prepare_pictures(tz_subject *s, const tazza_training *training,
                                  const tz_source *source, const tazza_shape *wanted,
                                  const tz_transform *own, tz_preparation *p) {
-    tz_companion companion;
-    TZ_TRY(tz_companion_read(&s->arena, s->path, &companion));
     if (own) {
         follow_data_layer(own, source, wanted, p);
     } else {
         guess_colours(s, wanted, p);
         guess_geometry(source, wanted, p);
     }
-    if (companion.has_pictures) {
-        p->plain = companion.pictures;
+    if (s->companion.has_pictures) {
+        p->plain = s->companion.pictures;
         p->crops = p->plain.crop_height > 0;
-        p->origin = tz_arena_format(&s->arena, "from %s", companion.path);
+        p->origin = tz_arena_format(&s->arena, "from %s", s->companion.path);
     }
     p->plain.channels = (int)wanted->dims[0];
-    TZ_TRY(take_colours(training, !own && !companion.has_pictures, p));
+    TZ_TRY(take_colours(training, !own && !s->companion.has_pictures, p));
     TZ_TRY(take_geometry(training, wanted, p));
     return fit_mean(s, &p->plain);
 }

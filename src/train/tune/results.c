@@ -17,9 +17,17 @@ static const char *cut(tz_arena *arena, const char *text, const char *ending) {
 
 static const struct {
     const char *ending, *format;
-} ENDINGS[] = {{".onnx", "ONNX"},         {".prototxt", "Caffe"},    {".caffemodel", "Caffe"},
-               {"-symbol.json", "MXNet"}, {"-0000.params", "MXNet"}, {".json", "MXNet"},
-               {".params", "MXNet"},      {".pb", "Caffe2"},         {".pbtxt", "Caffe2"}};
+} ENDINGS[] = {{"_predict_net.pb", "Caffe2"},
+               {"_init_net.pb", "Caffe2"},
+               {".onnx", "ONNX"},
+               {".prototxt", "Caffe"},
+               {".caffemodel", "Caffe"},
+               {"-symbol.json", "MXNet"},
+               {"-0000.params", "MXNet"},
+               {".json", "MXNet"},
+               {".params", "MXNet"},
+               {".pb", "Caffe2"},
+               {".pbtxt", "Caffe2"}};
 
 // The name without any of those endings, and the format that it had; or NULL.
 static const char *split_name(tz_arena *arena, const char **name) {

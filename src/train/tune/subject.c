@@ -43,6 +43,7 @@ tazza_status tz_subject_open(tz_subject *s, const tazza_training *training,
         TZ_TRY(read_prototxt(s));
     else if (s->weights)
         TZ_TRY(tz_saved_read_weights(&s->definition, s->weights));
+    TZ_TRY(tz_companion_read(arena, s->path, &s->companion));
     s->has_weights = s->prototxt ? s->weights != NULL : has_trained_weights(&s->definition);
     TZ_TRY(tz_subject_build(s, TZ_WITH_OWN_LOSS, NULL, &s->whole));
     TZ_EACH (g, s->options.given) {

@@ -6,6 +6,7 @@
 #include <tazza/solver.h>
 
 #include "formats/caffe/caffe.h"
+#include "formats/companion.h"
 #include "formats/definition.h"
 
 // Starts zeroed, and outlives its nets.
@@ -15,6 +16,7 @@ typedef struct tz_subject {
     bool has_weights;
     tz_definition definition; // without a format for a prototxt
     tz_proto *prototxt;
+    tz_companion companion;
     tz_caffe_options options; // for every format: the inputs' shapes, and what batch norms do
     tz_map norms, afresh;     // the second has the layers of a new head
     tz_net whole;             // for training, as the files have it; it is never run

@@ -54,13 +54,26 @@ static int64_t classes_for(const tz_diet *diet, int64_t own) {
     return are_named ? diet->classes : tz_max(diet->classes, own);
 }
 
+// Only a model that Tazza has trained says what its classes are.
+static bool has_other_names(tz_subject *subject, tz_names names) {
+    tz_lines own = {0};
+    if (!subject->companion.labels ||
+        tz_file_read_lines(&subject->arena, subject->companion.labels, &own) != TAZZA_OK)
+        return false;
+    for (int i = 0; i < tz_min(own.count, names.count); i++)
+        if (strcmp(own.items[i].text, names.items[i]) != 0)
+            return true;
+    return false;
+}
+
 static tazza_status choose_head(choices *c, const tz_scores *scores) {
     tz_subject *subject = &c->tuning->subject;
     const tz_diet *diet = &c->tuning->diet;
     const int asked = c->training->classes;
     c->old_classes = scores->classes;
     c->classes = asked < 0 ? classes_for(diet, scores->classes) : asked;
-    c->has_new_head = asked >= 0 || c->classes != c->old_classes;
+    c->has_new_head = asked >= 0 || c->classes != c->old_classes ||
+                      (diet->classes && has_other_names(subject, diet->training.source.classes));
     if (c->classes == 0 || (c->classes > 1 && c->classes < diet->classes))
         return TZ_INVALID("the data has %" PRId64 " classes, which is more than %" PRId64,
                           diet->classes, c->classes);
@@ -215,6 +228,10 @@ static void describe_task(const choices *c, tz_message *text) {
     if (c->has_new_head)
         tz_message_add(text, ", with a new head of %" PRId64 " scores for its %" PRId64, c->classes,
                        c->old_classes);
+    else if (subject->has_weights && diet->classes && c->classes > 1 && !subject->companion.labels)
+        tz_message_add(
+            text, ", with its own head (if its classes are others, give --classes %" PRId64 ")",
+            diet->classes);
     tz_message_add(text, "\ndata:      %" PRId64 " samples", diet->training.samples);
     if (diet->classes && c->classes > 1)
         tz_message_add(text, " of %" PRId64 " classes", diet->classes);
@@ -282,7 +299,10 @@ static tazza_status settle(choices *c) {
     tz_net_fill(&t->results.net, trainer->state.seed);
 
     const tz_source *source = &t->diet.training.source;
-    t->results.classes = c->classes >= source->classes.count ? source->classes : (tz_names){0};
+    const tz_names *names = &source->classes; // spare scores go by their numbers
+    for (int i = 0; names->count && i < tz_max(names->count, c->classes) && !arena->exhausted; i++)
+        TZ_PUSH(arena, t->results.classes,
+                i < names->count ? names->items[i] : tz_arena_format(arena, "%d", i));
     t->results.pictures = source->is_image ? &t->diet.preparation.plain : NULL;
     tazza_event saved = {0};
     TZ_TRY(tz_results_write(&t->results, true, arena, &saved)); // rather than fail after the work
