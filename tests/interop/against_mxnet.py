@@ -1,4 +1,4 @@
-"""Compares Tazza with MXNet itself on the corpus.
+"""Compares Tazza with MXNet itself on the corpus, and has MXNet load models that Tazza wrote.
 
 Run it with pytest, mxnet 1.9.1 and numpy below 1.24. CORPUS names the corpus folder.
 """
@@ -10,6 +10,8 @@ from pathlib import Path
 import mxnet as mx
 import numpy
 import pytest
+
+from support.files import write_idx
 
 CORPUS = Path(os.environ["CORPUS"]) / "mxnet"
 TOLERANCE = 2e-4
@@ -144,3 +146,26 @@ def test_the_oldest_arrays_are_read_as_mxnet_reads_them(tazza):
     symbol.save("symbol.json")
     got = run_tazza(tazza, "symbol.json", "named", {"data": numpy.zeros(1)}, symbol.list_outputs())
     assert numpy.array_equal(got, expected)
+
+
+@pytest.mark.parametrize("name", ["gluon_cifar_resnet20_v1", "mnist_mlp"])
+def test_mxnet_loads_what_was_trained_on_other_classes(tazza, name):
+    rng = numpy.random.default_rng(0)
+    inputs = {"data": INPUTS[name]["data"](rng).astype(numpy.float32)}
+    write_idx("images", rng.integers(0, 256, (24, *inputs["data"].shape[2:])))
+    write_idx("labels", numpy.arange(24) % 3)
+    tazza("data", "import", "images", "labels", "db")
+    files = [next((CORPUS / name).glob(pattern)) for pattern in ["*.json", "*.params"]]
+    tazza("train", *files, "--data=db", "--classes=3", "--epochs=1", "--output=new")
+    files = ["new-symbol.json", "new-0000.params"]
+    symbol = mx.sym.load(files[0])
+    got = run_tazza(tazza, *files, inputs, symbol.list_outputs())
+    assert got[0].shape == (2, 3)
+    if name.startswith("gluon"):
+        net = mx.gluon.SymbolBlock.imports(files[0], ["data"], files[1])
+        expected = net(mx.nd.array(inputs["data"]))
+    else:
+        module = mx.mod.Module.load("new", 0)
+        module.bind([("data", inputs["data"].shape)], for_training=False)
+        expected = module.predict(inputs["data"])
+    compare(symbol.list_outputs(), got, [expected.asnumpy()])
