@@ -71,7 +71,7 @@ static tz_value *grouped_scores(tz_translation *t, contest *c) {
     if (!c->classes)
         return tz_move_axis(t, scores, 2, 1);
     const int64_t groups = tz_min(c->class_count ? c->class_count : USUAL_CLASSES,
-                                  tz_max(MOST_SCORES / boxes->now, 1));
+                                  tz_max(MOST_SCORES / tz_span(t, c->boxes, 0, 2)->now, 1));
     tz_value *turns =
         TZ_DO(t, &tz_op_floor, NULL, tz_divide(t, c->classes, tz_scalar(t, (float)groups)));
     if (groups != c->class_count) {

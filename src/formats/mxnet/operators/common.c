@@ -2,6 +2,7 @@
 
 #include "formats/mxnet/operators/operators.h"
 #include "formats/mxnet/symbol.h"
+#include "ops/arithmetic.h"
 #include "ops/shape.h"
 
 int tz_mxnet_count(tz_translation *t, const char *name) {
@@ -62,6 +63,8 @@ tz_value *tz_mxnet_select(tz_translation *t, tz_value *x, int axis, int64_t inde
 
 tz_value *tz_mxnet_gather_along(tz_translation *t, tz_value *x, int axis, tz_value *indices) {
     tz_sizes shape = tz_dimensions(t, x);
-    shape.items[axis] = tz_size_of(t, 1);
-    return tz_gather_elements(t, x, axis, tz_broadcast(t, indices, &shape));
+    indices = tz_with_rank(t, indices, shape.count);
+    shape.items[axis] = tz_dimension(t, indices, axis);
+    return tz_gather_elements(t, x, axis,
+                              TZ_DO(t, &tz_op_expand, NULL, indices, tz_shape_value(t, &shape)));
 }

@@ -4,6 +4,7 @@
 
 #include "formats/mxnet/operators/operators.h"
 #include "ops/shape.h"
+#include "ops/unary.h"
 
 static tz_value *indices_into(tz_translation *t, tz_value *indices, tz_value *table, int axis) {
     enum { CLIP, WRAP, RAISE };
@@ -14,7 +15,7 @@ static tz_value *indices_into(tz_translation *t, tz_value *indices, tz_value *ta
     if (mode != CLIP)
         return mode == RAISE ? indices
                              : tz_modulo(t, tz_truncate(t, indices), tz_mxnet_number(t, size));
-    return tz_minimum(t, tz_clip(t, indices, 0, INFINITY),
+    return tz_minimum(t, TZ_DO(t, &tz_op_floor, NULL, tz_clip(t, indices, 0, INFINITY)),
                       tz_linear(t, tz_mxnet_number(t, size), 1, -1));
 }
 
