@@ -150,11 +150,12 @@ void tz_mxnet_add_n(tz_translation *t) {
 
 // The older operator lets a vector choose whole rows.
 void tz_mxnet_where(tz_translation *t) {
-    tz_value *condition = is_true(t, tz_input(t, 0)), *a = tz_input(t, 1);
-    if (t->type->variant && tz_rank_of(condition) == 1 && tz_rank_of(a) > 1)
-        condition = TZ_DO(t, &tz_op_unsqueeze, ((int[]){0, tz_rank_of(a) - 1}), condition);
+    tz_value *condition = tz_input(t, 0);
+    tz_value *fails = tz_equal(t, condition, tz_scalar(t, 0)), *chosen = tz_input(t, 1);
+    if (t->type->variant && tz_rank_of(fails) == 1 && tz_rank_of(chosen) > 1)
+        fails = TZ_DO(t, &tz_op_unsqueeze, ((int[]){0, tz_rank_of(chosen) - 1}), fails);
     t->kind = t->inputs[1]->kind;
-    tz_give(t, 0, tz_where(t, condition, a, tz_input(t, 2)));
+    tz_give(t, 0, tz_where(t, fails, tz_input(t, 2), chosen));
 }
 
 void tz_mxnet_identity(tz_translation *t) {
