@@ -211,6 +211,35 @@ def test_the_style_nets_noise_has_its_period_and_deviation(tazza):
     assert noise.std() == pytest.approx(5, rel=0.1)
 
 
+@pytest.mark.parametrize("name", ["pyramid", "detections"])
+def test_a_detector_converts_to_onnx(tazza, name):
+    case = recorded.load(ROOT / "tests/fixtures/caffe2/detection.tar.gz")[name]
+    files = write(**{part: case[part] for part in ("model", "weights") if part in case})
+    shapes = ",".join(f"{k}={'x'.join(map(str, x.shape))}" for k, x in case["input"].items())
+    tazza("convert", *files, "--shape", shapes, "-o", "m.onnx")
+    found = run(tazza, "m.onnx", output="b", **case["input"])
+    numpy.testing.assert_allclose(found, case["output"]["b"], atol=1e-4)
+
+
+def test_a_trained_model_is_written_with_the_types_that_caffe2_demands(tazza, database):
+    net = op("Reshape", "x shape", "flat old") + op("Scale", "flat", "half", scale=0.5)
+    net += op("FC", "half w b", "scores", axis=1) + op("Softmax", "scores", "y")
+    init = op("GivenTensorInt64Fill", "", "shape", shape=[2], values=[0, -1])
+    init += op("XavierFill", "", "w", shape=[4, 64]) + op("ConstantFill", "", "b", shape=[4])
+    tazza(
+        "train", *write(net=net, init=init), "--data", "db", "--epochs", 60, "--lr", 0.05, "-o", "t"
+    )
+    saved = ["t_predict_net.pb", "t_init_net.pb"]
+    pixels, labels = database
+    assert (run(tazza, *saved, x=pixels[:, None] / 255).argmax(1) == labels).all()
+    net, init = (Path(name).read_bytes() for name in saved)
+    assert field(5, field(1, "scale") + bytes([2 << 3 | 5]) + struct.pack("<f", 0.5)) in net
+    assert field(5, field(1, "axis") + field(3, 1)) in net
+    assert field(7, "x") + field(7, "shape") in net
+    assert field(2, "shape") + field(4, "GivenTensorInt64Fill") in init
+    assert field(1, "values") + field(6, 0) + field(6, 2**64 - 1) in init
+
+
 def test_the_docs_list_the_operators():
     table = (ROOT / "src/formats/caffe2/operators/table.c").read_text()
     names = re.findall(r'[({]"(\w+)"[,)]', table) + ["PackedInt8BGRANHWCToNCHWCStylizerPreprocess"]

@@ -109,7 +109,7 @@ static tz_value *are_fit(tz_translation *t, tz_value *boxes, tz_value *sizes) {
 }
 
 void tz_caffe2_generate_proposals(tz_translation *t) {
-    tz_value *scores = tz_input(t, 0), *deltas = tz_input(t, 1);
+    tz_value *scores = tz_caffe2_held(t, tz_input(t, 0), 1), *deltas = tz_input(t, 1);
     tazza_shape needed = *tz_shape_of(scores);
     needed.dims[1] *= 4;
     tz_value *anchors = spread_anchors(t, scores), *sizes = read_image_sizes(t, needed.dims[0]);
@@ -118,15 +118,20 @@ void tz_caffe2_generate_proposals(tz_translation *t) {
         tz_refuse(t, "the scores %s, the deltas %s and the image sizes %s do not match",
                   TZ_SHAPE(tz_shape_of(scores)), TZ_SHAPE(tz_shape_of(deltas)),
                   TZ_SHAPE(tz_shape_of(sizes)));
-    deltas = tz_move_axis(t, tz_replace_axes(t, deltas, 1, 2, (tazza_shape){2, {-1, 4}}), 2, 4);
-    deltas = tz_flattened(t->graph, deltas, 1, 4);
-    sizes = tz_unsqueeze(t, sizes, 1);
+    // By the sizes of the scores, so that the three cannot come to differ.
+    const tz_size *images = tz_dimension(t, scores, 0), *four = tz_size_of(t, 4);
+    deltas = tz_reshape(
+        t, deltas,
+        &(tz_sizes){4,
+                    {images, tz_size_of(t, needed.dims[1] / 4), four, tz_span(t, scores, 2, 4)}});
+    deltas = tz_flattened(t->graph, tz_move_axis(t, deltas, 2, 3), 1, 3);
+    sizes = tz_reshape(t, sizes, &(tz_sizes){3, {images, tz_size_of(t, 1), tz_size_of(t, 3)}});
 
     const int candidates = tz_int_setting(t, "pre_nms_topN", 6000, INT_MIN);
     const tz_best best =
         tz_largest(t, tz_as_matrix(t, scores, 1), 1, candidates > 0 ? candidates : INT_MAX);
-    deltas = tz_gather_elements(t, deltas, 1,
-                                tz_tile(t, tz_unsqueeze(t, best.indices, 2), 2, tz_size_of(t, 4)));
+    deltas =
+        tz_gather_elements(t, deltas, 1, tz_tile(t, tz_unsqueeze(t, best.indices, 2), 2, four));
     tz_value *limits = floor_of(t, width_and_height(t, sizes));
     tz_value *boxes = moved(t, tz_gather(t, anchors, 0, best.indices), deltas, limits);
     boxes = TZ_DO(t, &tz_op_stop_gradient, NULL, boxes);
@@ -134,8 +139,8 @@ void tz_caffe2_generate_proposals(tz_translation *t) {
                                          tz_int_setting(t, "post_nms_topN", 300, INT_MIN)};
     const survivors kept =
         suppress(t, rule, boxes, tz_rows_masked(t, are_fit(t, boxes, sizes), best.values));
-    tz_value *images = tz_unsqueeze(t, kept.groups, 1);
-    tz_rows_give(t, 0, beside(t, images, picked(t, boxes, kept.places)), kept.count);
+    tz_value *owners = tz_unsqueeze(t, kept.groups, 1);
+    tz_rows_give(t, 0, beside(t, owners, picked(t, boxes, kept.places)), kept.count);
     tz_rows_give(t, 1, picked(t, best.values, kept.places), kept.count);
 }
 
@@ -163,8 +168,10 @@ static tz_value *weighted_deltas(tz_translation *t, tz_value *deltas) {
 
 void tz_caffe2_bbox_transform(tz_translation *t) {
     refuse_rotation(t);
-    tz_value *regions = tz_input(t, 0), *deltas = tz_input(t, 1), *count = tz_rows_count(t, 0);
+    tz_value *regions = tz_caffe2_held(t, tz_input(t, 0), 1), *deltas = tz_input(t, 1);
+    tz_value *count = tz_rows_count(t, 0);
     tz_value *all_sizes = read_image_sizes(t, 1);
+    tz_limit_input(t, regions, (tz_range){0, 1});
     const int64_t *dims = tz_shape_of(regions)->dims;
     if (tz_rank_of(regions) != 2 || tz_rank_of(deltas) != 2 || dims[1] < 4 || dims[1] > 5 ||
         dims[0] != tz_shape_of(deltas)->dims[0])
@@ -233,7 +240,8 @@ void tz_caffe2_box_with_nms_limit(tz_translation *t) {
     if (tz_flag_setting(t, "soft_nms_enabled", false))
         tz_unsupported(t, "soft NMS is not supported");
     // Each class of each image is a group.
-    tz_value *scores = tz_as_matrix(t, tz_input(t, 0), 1), *members = read_members(t, scores);
+    tz_value *scores = tz_caffe2_held(t, tz_as_matrix(t, tz_input(t, 0), 1), 1);
+    tz_value *members = read_members(t, scores);
     const tz_size *images = tz_dimension(t, members, 0);
     const int64_t classes = tz_shape_of(scores)->dims[1] - 1;
     const int first = tz_flag_setting(t, "input_boxes_include_bg_cls", true);

@@ -54,6 +54,11 @@ tz_value *tz_caffe2_vector(tz_translation *t, int index, const tz_value *x, int 
                            is_random ? operand->stored->filler : (tz_filler){.center = first});
 }
 
+tz_value *tz_caffe2_held(tz_translation *t, tz_value *x, int axis) {
+    axis = tz_axis(t, axis, tz_rank_of(x));
+    return tz_replace_axes(t, x, axis, axis + 1, (tazza_shape){1, {tz_shape_of(x)->dims[axis]}});
+}
+
 int tz_caffe2_axis(tz_translation *t, const char *name, int fallback, int rank) {
     return tz_axis(t, tz_int_setting(t, name, fallback, INT_MIN), rank);
 }

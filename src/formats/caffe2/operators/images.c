@@ -101,7 +101,7 @@ void tz_caffe2_unpack_pixels(tz_translation *t) {
     tz_value *x = tz_input(t, 0);
     if (tz_rank_of(x) != 4 || tz_shape_of(x)->dims[3] != 4)
         tz_refuse(t, "the pixels must be N x height x width x 4, not %s", TZ_SHAPE(tz_shape_of(x)));
-    x = tz_subtract(t, tz_cut(t, x, 3, 0, 3), read_mean(t));
+    x = tz_subtract(t, tz_cut(t, tz_caffe2_held(t, x, 3), 3, 0, 3), read_mean(t));
     t->kind = TZ_REAL;
     tz_give(t, 0, tz_move_axis(t, with_noise(t, x), 3, 1));
 }

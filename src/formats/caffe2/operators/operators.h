@@ -23,6 +23,9 @@ tz_value *tz_caffe2_weights(tz_translation *t, int index);
 // One for each of the places along an axis of x. Without a file they start as `first`.
 tz_value *tz_caffe2_vector(tz_translation *t, int index, const tz_value *x, int axis, float first);
 
+// For an importer that relies on the present size of an axis: the net then takes no other.
+tz_value *tz_caffe2_held(tz_translation *t, tz_value *x, int axis);
+
 int tz_caffe2_axis(tz_translation *t, const char *name, int fallback, int rank);
 
 // windows.c

@@ -10,7 +10,8 @@
 // Regions without an image's index are in the first.
 static tz_value *with_images(tz_translation *t, tz_value *regions) {
     const bool lacks = tz_rank_of(regions) == 2 && tz_shape_of(regions)->dims[1] == 4;
-    return tz_pad(t, regions, (tz_pad_attributes){1}, tz_size_of(t, lacks), tz_size_of(t, 0));
+    return tz_pad(t, tz_caffe2_held(t, regions, 1), (tz_pad_attributes){1}, tz_size_of(t, lacks),
+                  tz_size_of(t, 0));
 }
 
 static tz_value *read_regions(tz_translation *t) {
