@@ -19,7 +19,6 @@ typedef struct tz_external {
     bool is_declared_input; // by a predictor database
     int64_t awaited;        // the elements that a checkpoint has yet to give
     bool is_in_file;
-    bool is_uniform; // an init net fills it with one number
 } tz_external;
 
 typedef struct tz_externals {

@@ -51,26 +51,19 @@ static tazza_status store(tz_definition *d, const tz_netdef_operator *op, const 
     return TAZZA_OK;
 }
 
-// Beside random weights, a layer's constants are where its training starts and not where it ended.
-static void mark_untrained(const tz_externals *externals, const char *path) {
+static void note_random_weights(const tz_externals *externals, const char *path) {
     tz_definition *d = externals->definition;
-    const char *drawn = NULL;
     TZ_EACH (i, externals->list) {
         const tz_external *external = &externals->list.items[i];
-        if (!drawn && external->is_in_file &&
-            tz_definition_find(d, external->name)->weight.state == TZ_UNSET)
-            drawn = external->name;
-    }
-    if (!drawn)
-        return;
-    TZ_PUSH(&d->arena, d->notes,
-            tz_arena_format(&d->arena,
-                            "%s has random numbers, and not trained ones, for weights such as '%s'",
-                            path, drawn));
-    TZ_EACH (i, externals->list) {
-        const tz_external *external = &externals->list.items[i];
-        if (external->is_uniform && external->reading == TZ_READ_AS_WEIGHT)
-            tz_definition_find(d, external->name)->weight.state = TZ_FILLED;
+        if (external->is_in_file &&
+            tz_definition_find(d, external->name)->weight.state == TZ_UNSET) {
+            TZ_PUSH(&d->arena, d->notes,
+                    tz_arena_format(
+                        &d->arena,
+                        "%s has random numbers, and not trained ones, for weights such as '%s'",
+                        path, external->name));
+            return;
+        }
     }
 }
 
@@ -84,13 +77,11 @@ tazza_status tz_caffe2_read_init_net(const tz_externals *externals, tz_proto *ne
             if (status != TAZZA_OK)
                 tz_proto_fail(net->file, field->line, status, "'%s': %s", external->name,
                               tz_error_message());
-            if (external) {
+            if (external)
                 external->is_in_file = true;
-                external->is_uniform = strcmp(op.operation.type, "ConstantFill") == 0;
-            }
         }
     }
     TZ_TRY(tz_netdef_finish(net));
-    mark_untrained(externals, net->file->path);
+    note_random_weights(externals, net->file->path);
     return TAZZA_OK;
 }
