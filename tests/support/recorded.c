@@ -219,7 +219,9 @@ static tazza_status check_steps(replay *r) {
                            &(tz_optimiser){TZ_SGD, .clip = -1, .batches = 1}, r->histories));
     for (int step = 0; step < steps->array.shape.dims[0]; step++) {
         give(r, &r->net.graph, "step_input", step);
-        TZ_TRY(tz_learner_step(&r->learner, step, array_of(steps, step).data, NULL, &(float){0}));
+        float settings[TZ_STEP_SETTINGS] = {0};
+        memcpy(settings, array_of(steps, step).data, TZ_EPSILON * sizeof(float));
+        TZ_TRY(tz_learner_step(&r->learner, step, settings, NULL, &(float){0}));
     }
     EACH (e, r, "trained") {
         const tz_stored *stored = tz_definition_find(&r->definition, e->name);
