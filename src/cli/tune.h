@@ -22,7 +22,7 @@
     {"blank", "N", "the blank of ctc (0)"},                                                        \
     {"optimiser", "NAME", "adamw, adam, sgd, nesterov, rmsprop or adagrad (adamw)"},               \
     {"optimizer", "NAME", "the same"},                                                             \
-    {"lr", "X", "the learning rate (for adamw 0.0001, or 0.001 if all that is trained is new)"},   \
+    {"lr", "X", "the learning rate (for adamw 0.001, and 0.0001 to 0.0003 to fine-tune)"},         \
     {"head_lr", "X", "that of new layers among trained ones (10 times --lr)"},                     \
     {"momentum", "X", "also Adam's first beta (0.9)"},                                             \
     {"weight_decay", "X", "(0.01 for adamw, 0.0001 for sgd and nesterov, otherwise 0)"},           \

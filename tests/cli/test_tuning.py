@@ -92,6 +92,14 @@ def test_adamw_and_the_cosine_schedule_match_pytorch(tazza, case, device):
         assert_allclose(values, RUNS[f"{case}.{layer}{index}"].ravel(), atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("flags", "rate"), [([], 3e-4), (["--freeze=norm"], 1e-4), (["--head_only"], 1e-3)]
+)
+def test_the_default_rate_suits_what_is_trained(tazza, flags, rate):
+    tazza(*TRAIN, "net.onnx", "--epochs=1", "-o=out", *flags)
+    assert scalars("out.csv")["train/rate"][0] == pytest.approx(rate)
+
+
 def test_the_step_schedule_drops_after_its_warm_up(tazza):
     tazza(*QUICK, "net.onnx", "--epochs=3", "--step=1", "--gamma=0.5", "--warmup=0.5", "-o=out")
     expected = [1 / 3, 2 / 3, 1, 1] + [0.5] * 4 + [0.25] * 4

@@ -2,11 +2,13 @@
 
 #include <math.h>
 
+#include "ops/batch_norm.h"
+
 enum { USUAL_EPOCHS = 10 };
 
 typedef struct optimiser {
     tz_update_rule rule;
-    float rate; // for weights that start afresh; those that are trained get a tenth
+    float rate; // for weights that start afresh; those that are trained get less
     float momentum, keep, decay;
 } optimiser;
 
@@ -24,6 +26,14 @@ static float given_or(float given, float usual) {
 static bool is_new(const tz_parameter *parameter) {
     return parameter->weight->state != TZ_LOADED && parameter->rate_scale != 0 &&
            parameter->rate_scale < 5;
+}
+
+// Trained weights bear larger steps while batch norms undo the drift. Exports fold those away.
+static float gentleness(const tz_net *net) {
+    TZ_EACH (n, net->graph.nodes)
+        if (net->graph.nodes.items[n]->op == &tz_op_moments)
+            return 0.3F;
+    return 0.1F;
 }
 
 static tazza_status choose_rates(const tazza_training *training, const optimiser *o,
@@ -44,7 +54,7 @@ static tazza_status choose_rates(const tazza_training *training, const optimiser
     if (training->head_rate > 0 && !(refines && has_new))
         return TZ_INVALID("a rate for the head is for a new head on layers that are trained too");
     const float rate = recipe->schedule.base =
-        given_or(training->rate, refines ? o->rate / 10 : o->rate);
+        given_or(training->rate, o->rate * (refines ? gentleness(net) : 1));
     tz_message_add(text, ", rate %g", rate);
     if (!refines || !has_new)
         return TAZZA_OK;
