@@ -37,6 +37,14 @@ tz_edge *tz_emit_at_most(tz_draft *d, tz_edge *size, int most) {
     return most < 0 ? size : tz_emit_reckoned(d, TZ_SIZE_LEAST, size, TZ_WHOLES(d, most));
 }
 
+tz_edge *tz_emit_made_up(tz_draft *d, tz_edge *found, tz_edge *rows) {
+    tz_edge *none = TZ_EMIT(d, "Expand", tz_emit_index(d, -1), TZ_SIZES(d, rows, TZ_WHOLES(d, 3)));
+    tz_edge *y =
+        tz_emit_floats(d, tz_emit_head(d, TZ_CONCAT(d, 0, found, none), 0, rows), TZ_ONNX_INT64);
+    y->found = found;
+    return y;
+}
+
 tz_edge *tz_emit_survivors(tz_export *e, const tz_suppression *rule, float least_score,
                            tz_edge *boxes, tz_edge *scores, tz_edge *rows) {
     tz_draft *d = e->draft;
@@ -46,8 +54,7 @@ tz_edge *tz_emit_survivors(tz_export *e, const tz_suppression *rule, float least
         TZ_EMIT(d, "NonMaxSuppression", boxes, scores,
                 TZ_WHOLES(d, rule->survivors < 0 ? INT32_MAX : rule->survivors),
                 tz_emit_real(d, fminf(fmaxf(rule->overlap, 0), 1)), tz_emit_real(d, least_score));
-    tz_edge *none = TZ_EMIT(d, "Expand", tz_emit_index(d, -1), TZ_SIZES(d, rows, TZ_WHOLES(d, 3)));
-    return tz_emit_floats(d, tz_emit_head(d, TZ_CONCAT(d, 0, found, none), 0, rows), TZ_ONNX_INT64);
+    return tz_emit_made_up(d, found, rows);
 }
 
 tz_edge *tz_export_suppress(tz_export *e) {
@@ -55,10 +62,13 @@ tz_edge *tz_export_suppress(tz_export *e) {
     const tz_suppress_attributes *given = e->attributes;
     const tz_value *scores = tz_source_at(e, 1);
     tz_edge *each = tz_emit_at_most(d, tz_emit_size(e, scores, 2), given->most);
-    tz_edge *bound = tz_emit_reckoned(d, TZ_SIZE_PRODUCT, tz_emit_span(e, scores, 0, 2), each);
-    tz_edge *rows = tz_emit_survivors(
-        e, &(tz_suppression){given->overlap, 1, .survivors = given->most}, given->least_score,
-        tz_edge_at(e, 0), tz_edge_at(e, 1), given->most ? bound : TZ_WHOLES(d, 1));
+    tz_edge *bound = given->most
+                         ? tz_emit_reckoned(d, TZ_SIZE_PRODUCT, tz_emit_span(e, scores, 0, 2), each)
+                         : TZ_WHOLES(d, 1);
+    const tz_suppression rule = {given->overlap, 1, .survivors = given->most};
+    tz_edge *rows =
+        tz_emit_survivors(e, &rule, given->least_score, tz_edge_at(e, 0), tz_edge_at(e, 1), bound);
+    e->counterparts[tz_result_of(e)->id].sizes[0] = bound;
     tz_edge *real =
         tz_emit_flags(d, "Greater", tz_emit_part(d, rows, 1, 0, 1), tz_emit_real(d, -1));
     tz_export_give(e, 1, tz_emit_total(d, real));

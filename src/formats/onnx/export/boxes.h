@@ -12,7 +12,9 @@ tz_edge *tz_emit_adjusted(tz_draft *d, tz_edge *boxes, tz_edge *deltas, float ed
 tz_edge *tz_emit_extent(tz_draft *d, tz_edge *about);
 tz_edge *tz_emit_clipped(tz_draft *d, tz_edge *boxes, tz_edge *limits);
 
-// NonMaxSuppression's rows, made up to `rows` with rows of -1.
+// NonMaxSuppression's rows, cut to `rows` or made up to that with rows of -1.
+tz_edge *tz_emit_made_up(tz_draft *d, tz_edge *found, tz_edge *rows);
+// The operator, and then that.
 tz_edge *tz_emit_survivors(tz_export *e, const tz_suppression *rule, float least_score,
                            tz_edge *boxes, tz_edge *scores, tz_edge *rows);
 // Boxes as that operator must have them for the overlaps to be those of the rule.

@@ -17,6 +17,7 @@ typedef struct tz_edge {
     bool is_weight, is_live;
     struct tz_edge *uncast; // the same numbers, before they were made floats
     tz_onnx_type uncast_type;
+    struct tz_edge *found; // NonMaxSuppression's rows, before they were made up to a fixed number
     // The inputs of its maker, if not 0, that can still take a factor and an addend along an axis.
     struct tz_vacancy {
         int axis, scale, shift;

@@ -1,5 +1,5 @@
 // Operators that move elements, and those that work on sizes.
-#include "formats/onnx/export/exporters.h"
+#include "formats/onnx/export/boxes.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
 #include "ops/slice.h"
@@ -101,6 +101,12 @@ tz_edge *tz_export_stride(tz_export *e) {
     const tz_stride_attributes *stride = e->attributes;
     tz_edge *begin = tz_emit_size(e, tz_source_at(e, 1), 0);
     tz_edge *end = tz_emit_size(e, tz_source_at(e, 1), 1);
+    const int64_t *now = tz_source_at(e, 1)->declared.shape.dims;
+    if (tz_edge_at(e, 0)->found && stride->axis == 0 && stride->step == 1 && begin->constant.data &&
+        now[0] == 0 && now[1] > 0) { // rows that are cut off need not be made up first
+        end = tz_emit_reckoned(d, TZ_SIZE_LEAST, end, tz_emit_size(e, tz_source_at(e, 0), 0));
+        return tz_emit_made_up(d, tz_edge_at(e, 0)->found, end);
+    }
     return TZ_EMIT(d, "Slice", tz_edge_at(e, 0), begin, end, TZ_WHOLES(d, stride->axis),
                    stride->step == 1 ? NULL : TZ_WHOLES(d, stride->step));
 }

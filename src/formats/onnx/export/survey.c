@@ -1,7 +1,9 @@
 #include "formats/onnx/export/survey.h"
 
+#include "ops/gather.h"
+
 // A rounding shows within so many sizes, for strides that come to no more than that.
-enum { NEARBY = 64, FAR_SIZES = 3, MOST_GROUPINGS = 256 };
+enum { NEARBY = 64, FAR_SIZES = 3, MOST_GROUPINGS = 256, ALL_ALIKE = -1 };
 
 typedef struct trial {
     int64_t sizes[TZ_MOST_SYMBOLS];
@@ -12,6 +14,19 @@ static trial as_declared(const tz_survey *s) {
     for (int i = 0; i < s->symbol_count; i++)
         t.sizes[i] = s->symbols[i].size;
     return t;
+}
+
+// GatherElements would take a table with more samples than its indices have, and pass them over.
+static bool leaves_samples_out(const tz_call *call) {
+    const tz_node *node = call->node;
+    for (int axis = 0; node->op == &tz_op_gather_elements && axis < call->inputs[0]->shape.rank;
+         axis++)
+        if (axis != ((const tz_gather_attributes *)call->attributes)->axis &&
+            node->inputs[0]->declared.shape.dims[axis] ==
+                node->inputs[1]->declared.shape.dims[axis] &&
+            call->inputs[0]->shape.dims[axis] != call->inputs[1]->shape.dims[axis])
+            return true;
+    return false;
 }
 
 static bool fits(tz_survey *s, const trial *t) {
@@ -27,7 +42,7 @@ static bool fits(tz_survey *s, const trial *t) {
             return false;
     }
     TZ_EACH (n, s->calls)
-        if (tz_infer(&s->calls.items[n]) != TAZZA_OK)
+        if (tz_infer(&s->calls.items[n]) != TAZZA_OK || leaves_samples_out(&s->calls.items[n]))
             return false;
     return true;
 }
@@ -38,61 +53,106 @@ static int64_t far_from(int64_t size, int which) {
 
 // A classifier's pooling may absorb a few more pixels, which does not make its size open. A
 // table of positions may allow no longer sequence, but shorter ones do.
-static bool newest_is_open(tz_survey *s) {
+static bool is_open(tz_survey *s, int symbol) {
     trial t = as_declared(s);
-    const int64_t size = t.sizes[s->symbol_count - 1];
+    const int64_t size = t.sizes[symbol];
     for (int i = 0; i < (size < 4 ? 1 : FAR_SIZES); i++) {
-        t.sizes[s->symbol_count - 1] = far_from(size, i);
+        t.sizes[symbol] = far_from(size, i);
         if (fits(s, &t))
             return true;
     }
     return false;
 }
 
+// A net that reads only the first three would take more, but nobody means that.
+static bool holds_colours(const tazza_shape *shape, int axis) {
+    enum { MOST_COLOURS = 4 };
+    return shape->rank == 4 && axis % 2 && shape->dims[axis] <= MOST_COLOURS &&
+           shape->dims[2] > MOST_COLOURS && shape->dims[4 - axis] > MOST_COLOURS;
+}
+
 static bool is_free(const tz_survey *s, int input, int axis) {
     const tz_net_input *about = &s->net->inputs.items[input];
     const tz_value *value = s->net->graph.inputs.items[input];
     return axis < value->declared.shape.rank && !s->symbol_at[input][axis] &&
-           s->needed[value->id] && about->role != TZ_CARRIED && !about->is_image_size &&
-           !about->pinned_to;
+           s->needed[value->id] && about->role != TZ_CARRIED && !about->pinned_to &&
+           !(about->is_image_size && axis > 0) && !holds_colours(&value->declared.shape, axis);
 }
 
-// Gives the newest symbol to axes of the later inputs that have its size. Grouping 0 takes the same
-// axis of each, and the others count through all choices. False once there are no more.
+// Whether that axis may share the symbol, if nothing speaks against it.
+static bool is_alike(const tz_survey *s, int symbol, int input, int axis) {
+    const tazza_shape *shape = &s->net->graph.inputs.items[input]->declared.shape;
+    return is_free(s, input, axis) && shape->dims[axis] == s->symbols[symbol].size &&
+           (axis == s->symbols[symbol].axis || shape->rank == 1);
+}
+
+// Gives the newest symbol to axes of its size: in the later inputs, and in those that hold the
+// sizes of images, which have no symbols of their own. The groupings count through all choices, so
+// each comes after its parts, and ALL_ALIKE takes those that are so. False once there are no more.
 static bool group(tz_survey *s, int grouping) {
-    const tz_symbol *symbol = &s->symbols[s->symbol_count - 1];
-    const tz_symbols bit = 1U << (s->symbol_count - 1);
-    int rest = grouping - 1;
-    for (int i = symbol->input + 1; i < s->net->inputs.count; i++) {
+    const int newest = s->symbol_count - 1;
+    const tz_symbol *symbol = &s->symbols[newest];
+    int rest = grouping;
+    TZ_EACH (i, s->net->inputs) {
+        if (i <= symbol->input && !s->net->inputs.items[i].is_image_size)
+            continue;
         const int64_t *dims = s->net->graph.inputs.items[i]->declared.shape.dims;
         int choices[TAZZA_MAX_RANK + 1] = {TZ_NO_AXIS}, count = 1, chosen = TZ_NO_AXIS;
         for (int axis = 0; axis < TAZZA_MAX_RANK; axis++) {
-            s->symbol_at[i][axis] &= ~bit;
-            if (is_free(s, i, axis) && dims[axis] == symbol->size) {
+            s->symbol_at[i][axis] &= ~(1U << newest);
+            if (is_free(s, i, axis) && dims[axis] == symbol->size)
                 choices[count++] = axis;
-                chosen = axis == symbol->axis ? axis : chosen;
-            }
+            chosen = is_alike(s, newest, i, axis) ? axis : chosen;
         }
-        if (grouping > 0) {
+        if (grouping != ALL_ALIKE) {
             chosen = choices[rest % count];
             rest /= count;
         }
         if (chosen != TZ_NO_AXIS)
-            s->symbol_at[i][chosen] = bit;
+            s->symbol_at[i][chosen] = 1U << newest;
     }
     return rest <= 0;
 }
 
-static void try_axis(tz_survey *s, int input, int axis) {
+// Axes share a symbol only if they must: pictures and regions may be as many by chance.
+static bool opens_anew(tz_survey *s, int input, int axis) {
     const int64_t size = s->net->graph.inputs.items[input]->declared.shape.dims[axis];
-    s->symbol_at[input][axis] = 1U << s->symbol_count;
-    s->symbols[s->symbol_count++] = (tz_symbol){input, axis, size};
+    const int symbol = s->symbol_count++;
+    s->symbol_at[input][axis] = 1U << symbol;
+    s->symbols[symbol] = (tz_symbol){input, axis, size};
     for (int grouping = 0; grouping < MOST_GROUPINGS && group(s, grouping); grouping++)
-        if (newest_is_open(s))
-            return;
-    group(s, 1); // which is the one without any other input
-    s->symbol_at[input][axis] = 0;
+        if (is_open(s, symbol))
+            return true;
+    if (group(s, ALL_ALIKE) && is_open(s, symbol))
+        return true;
+    group(s, 0);
     s->symbol_count--;
+    return false;
+}
+
+// One that cannot change without another, such as a mask that would otherwise be broadcast.
+static bool follows_another(tz_survey *s, int input, int axis) {
+    for (int symbol = 0; symbol < s->symbol_count; symbol++) {
+        s->symbol_at[input][axis] = 0;
+        if (s->symbols[symbol].input != input && is_alike(s, symbol, input, axis)) {
+            s->symbol_at[input][axis] = 1U << symbol;
+            if (is_open(s, symbol))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void find_symbols(tz_survey *s) {
+    TZ_EACH (i, s->net->inputs)
+        for (int axis = 0; axis < TAZZA_MAX_RANK && s->symbol_count < TZ_MOST_SYMBOLS; axis++)
+            if (is_free(s, i, axis) && !s->net->inputs.items[i].is_image_size &&
+                !opens_anew(s, i, axis))
+                s->symbol_at[i][axis] = 0;
+    TZ_EACH (i, s->net->inputs)
+        for (int axis = 0; axis < TAZZA_MAX_RANK; axis++)
+            if (is_free(s, i, axis) && !follows_another(s, i, axis))
+                s->symbol_at[i][axis] = 0;
 }
 
 static int64_t factor_of(const tz_survey *s, const tz_value *value, int axis) {
@@ -165,10 +225,8 @@ static tazza_status prepare(tz_arena *arena, tz_survey *s) {
 
 tazza_status tz_survey_net(tz_arena *arena, tz_survey *s, bool explores) {
     TZ_TRY(prepare(arena, s));
-    for (int input = 0; explores && input < s->net->inputs.count; input++)
-        for (int axis = 0; axis < TAZZA_MAX_RANK && s->symbol_count < TZ_MOST_SYMBOLS; axis++)
-            if (is_free(s, input, axis))
-                try_axis(s, input, axis);
+    if (explores)
+        find_symbols(s);
     const trial declared = as_declared(s);
     observe(s, &declared, 0);
     tz_symbols all = 0;

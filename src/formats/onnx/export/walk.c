@@ -48,10 +48,10 @@ static const char *role_of(const tz_export *e, int index) {
 // Two sizes that have one name are taken to be equal.
 static const char *symbol_name(const tz_export *e, int index) {
     const char *role = role_of(e, index);
+    int number = 1;
     for (int k = 0; k < index; k++)
-        if (e->open >> k & 1 && strcmp(role, role_of(e, k)) == 0)
-            return tz_arena_format(&e->draft->arena, "%s_%d", role, index + 1);
-    return role;
+        number += e->open >> k & 1 && strcmp(role, role_of(e, k)) == 0;
+    return number > 1 ? tz_arena_format(&e->draft->arena, "%s_%d", role, number) : role;
 }
 
 static tz_onnx_port port_of(const tz_export *e, const char *name, const tz_value *value,
