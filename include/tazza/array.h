@@ -25,6 +25,7 @@ typedef struct tazza_image_options {
     int crop_height, crop_width; // from the centre, after resizing; or zeros
     int border;                  // how many times the outermost pixels are repeated, at the end
     float std[3];                // in the order of the tensor's channels; 0 stands for 1
+    bool channels_last;          // the tensor that is read is 1 x height x width x channels instead
 } tazza_image_options;
 
 // Reads a .npy file of any real numeric type, a JPEG or PNG image, or a .binaryproto. `options` may

@@ -24,8 +24,11 @@ static void copy_transform(const tz_transform *t, const tazza_shape *record,
 }
 
 static tazza_image_options image_options_of(const tz_net *net, const tz_net_input *about,
-                                            const int64_t *dims) {
-    tazza_image_options image = {(int)dims[1], (int)dims[2], (int)dims[3]};
+                                            const tazza_shape *shape) {
+    const bool last = tz_is_channels_last(shape);
+    const int64_t *dims = shape->dims;
+    tazza_image_options image = {(int)dims[last ? 3 : 1], (int)dims[2 - last], (int)dims[3 - last],
+                                 net->red_first};
     if (about->transform)
         copy_transform(about->transform,
                        about->role == TZ_FROM_SOURCE ? &net->sources.items[about->source].record
@@ -52,9 +55,10 @@ bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *inpu
             (tazza_input){value->name, *shape, about->role == TZ_FROM_SOURCE, about->is_image_size};
         input->is_assumed = model->net.has_assumed_shapes && !model->companion.has_pictures;
         if (shape->rank == 4)
-            input->image = image_options_of(&model->net, about, shape->dims);
+            input->image = image_options_of(&model->net, about, shape);
         if (i == 0 && model->companion.has_pictures)
             input->image = model->companion.pictures;
+        input->image.channels_last = tz_is_channels_last(shape);
         return true;
     }
     return false;

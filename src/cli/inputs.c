@@ -154,8 +154,8 @@ static tazza_status feed_blob(cli_inputs *inputs, const cli_binding *files, int 
         own.is_picture &= b.files == 1;
         *fed = (cli_fed){own.is_picture ? files[0].path : fed->path,
                          b.each.dims[0],
-                         b.each.dims[2],
-                         b.each.dims[3],
+                         b.each.dims[2 - input.image.channels_last],
+                         b.each.dims[3 - input.image.channels_last],
                          own.is_picture,
                          own.placement,
                          own.options};

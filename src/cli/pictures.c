@@ -77,8 +77,10 @@ tazza_status cli_read_picture_flags(cli_arguments *arguments, cli_picture_flags 
     for (int i = TZ_COUNT(all) - 1; i >= 0; i--)
         flags->first = cli_text(arguments, all[i].name, NULL) ? all[i].name : flags->first;
     const char *scale = cli_text(arguments, "scale", NULL);
-    flags->has_order = cli_text(arguments, "rgb", NULL) != NULL;
+    flags->has_order = cli_text(arguments, "rgb", NULL) || cli_switch(arguments, "bgr");
     flags->given.rgb = cli_switch(arguments, "rgb");
+    if (flags->given.rgb && cli_switch(arguments, "bgr"))
+        return CLI_MISUSE(arguments, "give either --rgb or --bgr");
     if (scale)
         TZ_TRY(cli_number(arguments, "scale", scale, &flags->given.scale));
     if (scale && flags->given.scale == 0)
@@ -91,6 +93,7 @@ tazza_status cli_read_picture_flags(cli_arguments *arguments, cli_picture_flags 
 tazza_image_options cli_picture_options(const cli_picture_flags *flags, tazza_image_options own) {
     tazza_image_options options = flags->given;
     options.channels = own.channels;
+    options.channels_last = own.channels_last;
     options.rgb = flags->has_order ? options.rgb : own.rgb;
     options.scale = options.scale != 0 ? options.scale : own.scale;
     if (!flags->has_size) {

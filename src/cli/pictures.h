@@ -13,7 +13,8 @@
     {"mean", "B,G,R|FILE", "subtract this from pixels of 0 to 255; or one number, .binaryproto or .npy (0)"}, \
     {"scale", "X", "then multiply by this, which may be a fraction such as 1/255 (1)"},            \
     {"std", "B,G,R", "and divide by this, or by one number (1)"},                                  \
-    {"rgb", NULL, "put red first, also in --mean and --std; Caffe's models mostly want blue first"}
+    {"rgb", NULL, "put red first, also in --mean and --std (for MXNet and most ONNX models)"}, \
+    {"bgr", NULL, "put blue first (for Caffe and Caffe2 models)"}
 // clang-format on
 
 // Starts zeroed. `mean_file` is to be freed.

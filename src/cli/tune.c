@@ -80,14 +80,11 @@ static tazza_status read_training(cli_arguments *a, cli_picture_flags *pictures,
     t->head_only = cli_switch(a, "head_only");
 
     TZ_TRY(cli_read_picture_flags(a, pictures));
-    if (pictures->given.rgb && cli_switch(a, "bgr"))
-        return CLI_MISUSE(a, "give either --rgb or --bgr");
+
     t->pictures = pictures->given;
     t->has_size = pictures->has_size;
     t->has_mean = pictures->means || pictures->mean_file;
-    t->order = pictures->given.rgb                           ? "rgb"
-               : pictures->has_order || cli_switch(a, "bgr") ? "bgr"
-                                                             : NULL;
+    t->order = pictures->given.rgb ? "rgb" : pictures->has_order ? "bgr" : NULL;
     return TAZZA_OK;
 }
 

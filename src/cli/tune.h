@@ -33,8 +33,7 @@
     {"gamma", "X", "the rate's factor at each drop (0.1)"},                                        \
     {"seed", "N", "of the order, the crops and the new weights (0)"},                              \
     {"augment", "NAME", "none, crop, mirror or both (both, for a model of photographs)"},          \
-    CLI_PICTURE_FLAGS,                                                                             \
-    {"bgr", NULL, "put blue first"}
+    CLI_PICTURE_FLAGS
 // clang-format on
 
 // From those flags. It prints what was chosen.

@@ -57,6 +57,7 @@ typedef struct tz_definition {
     TZ_LIST(tz_stored *) stored;
     tz_map stored_index;
     bool has_weights; // from a file
+    bool red_first;   // as a net has it
     tz_names notes;   // for its user
     void *own;        // what else its format keeps, in the arena
 } tz_definition;

@@ -111,6 +111,7 @@ typedef struct tz_net {
     const char *lacks;       // what must be given before all of it can be built; else NULL
     bool is_pinned;          // it is right only for the input shapes that it declares
     bool has_assumed_shapes; // that neither its file nor its user gave
+    bool red_first;          // in its pictures, by its format's custom or its file's word
     tz_names notes;          // for its user
     tz_graph graph;
     TZ_LIST(tz_layer) layers;
@@ -148,6 +149,12 @@ tazza_status tz_net_check(const tz_net *net);
 
 // The blob of that name, which can be computed.
 tazza_status tz_net_find_blob(const tz_net *net, const char *name, const tz_blob **blob);
+
+// Whether pictures of this shape are N x H x W x C. A file does not say, but the sizes do.
+static inline bool tz_is_channels_last(const tazza_shape *shape) {
+    enum { MOST_COLOURS = 4 };
+    return shape->rank == 4 && shape->dims[1] > MOST_COLOURS && shape->dims[3] <= MOST_COLOURS;
+}
 
 // As tazza_score has them.
 bool tz_blob_is_probability(const tz_blob *blob);

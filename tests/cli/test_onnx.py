@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy
 import pytest
 
+from support.files import input_layer
 from support.onnx_files import node, tensor, write_model
+from support.pictures import write_picture
 
 ROOT = Path(__file__).parents[2]
 EXPORTS = sorted((ROOT / "tests/fixtures/onnx").glob("*.onnx"))
@@ -170,3 +172,23 @@ def test_the_docs_list_the_operators():
     table = (ROOT / "src/formats/onnx/operators/table.c").read_text()
     names = re.findall(r'^    (?:\{|[A-Z]+\()"(\w+)"', table, re.MULTILINE)
     assert ", ".join(names) in " ".join((ROOT / "docs/onnx.md").read_text().split())
+
+
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_pictures_come_red_first_and_in_the_inputs_own_layout(tazza, channels_last):
+    blue_first = numpy.arange(3 * 6 * 5).reshape(3, 6, 5)
+    write_picture("a.png", blue_first)
+    write_model("m.onnx", [node("Relu", "x", "y")], [1, 6, 5, 3] if channels_last else [1, 3, 6, 5])
+    for flags, planes in [([], blue_first[::-1]), (["--bgr"], blue_first)]:
+        tazza("run", "m.onnx", "--input", "a.png", "--output", "y.npy", *flags)
+        expected = planes.transpose(1, 2, 0) if channels_last else planes
+        numpy.testing.assert_array_equal(numpy.load("y.npy")[0], expected)
+
+
+def test_a_converted_caffe_model_still_gets_blue_first(tazza):
+    blue_first = numpy.arange(3 * 6 * 5).reshape(3, 6, 5)
+    write_picture("a.png", blue_first)
+    Path("net").write_text(input_layer(1, 3, 6, 5) + 'layer { type: "ReLU" bottom: "x" top: "y" }')
+    tazza("convert", "net", "-o", "m.onnx", "--fixed_shapes")
+    tazza("run", "m.onnx", "--input", "a.png", "--output", "y.npy")
+    numpy.testing.assert_array_equal(numpy.load("y.npy")[0], blue_first)

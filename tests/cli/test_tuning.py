@@ -150,6 +150,15 @@ def test_validation_data_that_lacks_a_class_keeps_the_others_numbers(tazza):
     assert "label 0 is 'blue sky'" in tazza.fails(*QUICK, "net.onnx", "--val=db")
 
 
+def test_a_model_that_scales_its_pixels_gets_them_as_they_are(tazza):
+    first = 'layer { type: "Power" bottom: "x" top: "x" power_param { shift: -0.5 scale: 0.004 } }'
+    Path("net.prototxt").write_text(input_layer(10, 3, 8, 8) + first + CONVOLUTIONAL)
+    tazza(*QUICK, "net.prototxt", "--epochs=1")
+    pictures = json.loads(Path("net-trained.tazza.json").read_text())["pictures"]
+    assert pictures["mean"] == [0, 0, 0]
+    assert {pictures["scale"], *pictures["std"]} <= {0, 1}
+
+
 def test_a_channels_last_model_learns_as_its_twin_does(tazza):
     first = node("Transpose", "x", "planes", perm=[0, 3, 1, 2])
     write_onnx("last.onnx", first=first, shape=[1, 8, 8, 3])

@@ -55,6 +55,15 @@ static tazza_status check_options(const tazza_image_options *o) {
     return TAZZA_OK;
 }
 
+static tazza_status move_channels_last(tz_arena *scratch, tz_tensor *tensor) {
+    const float *planes = tz_arena_copy(scratch, tensor->data, (size_t)tz_bytes_of(tensor));
+    const int64_t *d = tensor->shape.dims, channels = d[1], area = d[2] * d[3];
+    for (int64_t i = 0; planes && i < channels * area; i++)
+        tz_floats(tensor)[i] = planes[i % channels * area + i / channels];
+    tensor->shape = (tazza_shape){4, {1, d[2], d[3], channels}};
+    return tz_arena_status(scratch);
+}
+
 tazza_status tz_picture_to_tensor(tz_arena *arena, tz_arena *scratch, tz_bytes file,
                                   const tazza_image_options *o, tz_tensor *tensor,
                                   tazza_placement *placement) {
@@ -87,7 +96,8 @@ tazza_status tz_picture_to_tensor(tz_arena *arena, tz_arena *scratch, tz_bytes f
          o->crop_width ? tz_min(o->crop_width, image.width) : image.width}};
     tensor->data = TZ_NEW(arena, float, tz_count(tensor));
     TZ_TRY(tz_arena_status(arena));
-    return tz_sample_transform(&transform, &sample, 0, tensor->data, tensor->shape.dims[3]);
+    TZ_TRY(tz_sample_transform(&transform, &sample, 0, tensor->data, tensor->shape.dims[3]));
+    return o->channels_last ? move_channels_last(scratch, tensor) : TAZZA_OK;
 }
 
 static tazza_status to_pixels(tz_arena *arena, const tazza_tensor *tensor,

@@ -265,6 +265,7 @@ static tazza_status read_graph(reading *r, const json_t *root, tz_bytes text) {
     const tz_mxnet_symbol symbol = {{tz_arena_copy(arena, text.data, text.size), text.size},
                                     TZ_NEW(arena, const char *, r->count)};
     definition->own = tz_arena_copy(arena, &symbol, sizeof symbol);
+    definition->red_first = true;
     TZ_TRY(tz_arena_status(r->scratch));
     TZ_TRY(tz_arena_status(arena));
     for (int i = 0; i < r->count; i++)

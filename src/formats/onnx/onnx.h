@@ -6,6 +6,10 @@
 
 extern const tz_format tz_onnx_format;
 
+// The entry of a model's metadata that gives the order of its pictures' colours, and one value.
+#define TZ_ONNX_PIXELS "Image.BitmapPixelFormat"
+#define TZ_ONNX_BLUE_FIRST "Bgr8"
+
 // TensorProto.DataType.
 typedef enum {
     TZ_ONNX_FLOAT = 1,

@@ -1,6 +1,7 @@
 // ModelProto.
 #include <string.h>
 
+#include "base/text.h"
 #include "formats/onnx/operators/operators.h"
 #include "formats/onnx/tensor.h"
 
@@ -155,7 +156,13 @@ static tazza_status read_model(tz_definition *definition, tz_arena *scratch, tz_
     if (!definition->version && !tz_proto_one(model, "opset_import", 8))
         return TZ_INVALID("%s names no opset, so it is cut short or older than ONNX 1.0",
                           definition->path);
-    definition->has_weights = true;
+    definition->has_weights = definition->red_first = true;
+    TZ_PROTO_EACH (field, model, "metadata_props", 14) {
+        tz_proto *entry = tz_proto_open(model, field);
+        if (tz_same_ignoring_case(tz_proto_string(entry, "key", 1, ""), TZ_ONNX_PIXELS))
+            definition->red_first =
+                !tz_same_ignoring_case(tz_proto_string(entry, "value", 2, ""), TZ_ONNX_BLUE_FIRST);
+    }
     return TAZZA_OK;
 }
 

@@ -307,6 +307,7 @@ static tazza_status translate(tz_translation *t) {
     t->net->name = d->name;
     t->net->path = d->path;
     t->net->dialect = d->format->name;
+    t->net->red_first = d->red_first;
     TZ_EACH (i, d->notes)
         tz_net_note(t->net, d->notes.items[i]);
     TZ_TRY(add_inputs(t));

@@ -122,7 +122,7 @@ static tazza_shape wanted_picture(tz_diet *diet, tz_subject *subject, const tz_n
         wanted.dims[0] = channels == 1 || channels == 3 ? channels : wanted.dims[0];
         return wanted;
     }
-    diet->is_channels_last = d[1] > 4 && d[1] != wanted.dims[0] && d[3] <= 4;
+    diet->is_channels_last = tz_is_channels_last(shape) && d[1] != wanted.dims[0];
     wanted = diet->is_channels_last ? (tazza_shape){3, {d[3], d[1], d[2]}}
                                     : (tazza_shape){3, {d[1], d[2], d[3]}};
     if (net->has_assumed_shapes)

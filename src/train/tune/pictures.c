@@ -1,9 +1,11 @@
 #include "train/tune/pictures.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "formats/mxnet/mxnet.h"
-#include "formats/onnx/onnx.h"
+#include "ops/transpose.h"
+#include "ops/unary.h"
 
 // Models for smaller pictures, or for grey ones, are mostly for symbols, which mirroring spoils.
 static bool is_for_photos(const tazza_shape *wanted) {
@@ -12,12 +14,29 @@ static bool is_for_photos(const tazza_shape *wanted) {
            wanted->dims[2] >= SMALLEST_SIDE;
 }
 
+// Whether the net starts by shrinking its input as one does pixels of 0 to 255.
+static bool scales_its_own(const tz_net *net) {
+    const tz_value *value = net->graph.inputs.count ? net->graph.inputs.items[0] : NULL;
+    TZ_EACH (n, net->graph.nodes) {
+        const tz_node *node = net->graph.nodes.items[n];
+        if (node->inputs[0] != value || !tz_reads(node, 0))
+            continue;
+        if (node->op == &tz_op_times && fabsf(*(const float *)node->attributes) < 1.F / 32)
+            return true;
+        if (node->op == &tz_op_plus || node->op == &tz_op_transpose || node->op->is_view)
+            value = node->outputs[0];
+    }
+    return false;
+}
+
 // Gluon's exports have no loss, and the older models of MXNet do.
 static void guess_colours(const tz_subject *s, const tazza_shape *wanted, tz_preparation *p) {
     const bool is_mxnet = tz_subject_is(s, &tz_mxnet_format);
-    const bool is_recent =
-        !s->has_weights || tz_subject_is(s, &tz_onnx_format) || (is_mxnet && !s->whole.loss);
-    if (wanted->dims[0] != 3) {
+    const bool is_recent = !s->has_weights || (s->whole.red_first && !(is_mxnet && s->whole.loss));
+    if (scales_its_own(&s->whole)) {
+        p->plain = (tazza_image_options){.rgb = s->whole.red_first};
+        p->origin = "the model scales them itself";
+    } else if (wanted->dims[0] != 3) {
         p->plain = (tazza_image_options){.scale = 1.F / 255};
         p->origin = "usual for such pictures";
     } else if (is_recent) {

@@ -56,7 +56,8 @@ typedef struct tz_draft_node {
 typedef struct tz_draft {
     tz_arena arena;
     const char *name;
-    const char *layer; // of the nodes that are added next
+    bool is_blue_first; // its pictures' order, which is not the one that readers assume
+    const char *layer;  // of the nodes that are added next
     TZ_LIST(tz_draft_node *) nodes;
     tz_edges constants;
     tz_map constant_index; // of the small ones, which are shared

@@ -159,6 +159,8 @@ static saving encoded(tz_draft *d, const char *data_name) {
     tz_wire_put_string(&s.model, 1, "");
     tz_wire_put_varint(&s.model, 2, TZ_ONNX_OPSET);
     tz_wire_end(&s.model, opset);
+    if (d->is_blue_first)
+        put_entry(&s.model, 14, TZ_ONNX_PIXELS, TZ_ONNX_BLUE_FIRST);
     return s;
 }
 

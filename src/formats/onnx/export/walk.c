@@ -221,6 +221,7 @@ static void add_state_outputs(tz_export *e) {
 
 tazza_status tz_export_net(tz_export *e, const tz_blob *const *outputs, int count) {
     const tz_net *net = e->survey->net;
+    e->draft->is_blue_first = !net->red_first;
     e->draft->name = net->name && *net->name ? net->name : "model";
     e->counterparts = TZ_NEW(&e->draft->arena, tz_counterpart, net->graph.values.count);
     if (!e->counterparts)
