@@ -51,7 +51,8 @@ typedef struct tazza_input {
                         // scale
     // What makes a picture fit it: its channels and size, and a Data layer's crop, mean and scale.
     tazza_image_options image;
-    bool is_assumed; // the file leaves shapes open, and this is a usual one that fits
+    bool is_assumed;   // the file leaves shapes open, and this is a usual one that fits
+    bool is_rank_open; // nor does the model tell how many axes it has
 } tazza_input;
 
 // Functions that end in _at list things: they give false for an index past the last.

@@ -44,6 +44,13 @@ static tazza_image_options image_options_of(const tz_net *net, const tz_net_inpu
     return image;
 }
 
+static bool has_filters(const tz_net *net) {
+    TZ_EACH (i, net->parameters)
+        if (net->parameters.items[i]->value->declared.shape.rank == 4)
+            return true;
+    return false;
+}
+
 bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *input) {
     TZ_EACH (i, model->net.inputs) {
         const tz_net_input *about = &model->net.inputs.items[i];
@@ -54,6 +61,7 @@ bool tazza_model_input_at(const tazza_model *model, int index, tazza_input *inpu
         *input =
             (tazza_input){value->name, *shape, about->role == TZ_FROM_SOURCE, about->is_image_size};
         input->is_assumed = model->net.has_assumed_shapes && !model->companion.has_pictures;
+        input->is_rank_open = about->is_shapeless && shape->rank > 2 && !has_filters(&model->net);
         if (shape->rank == 4)
             input->image = image_options_of(&model->net, about, shape);
         if (i == 0 && model->companion.has_pictures)

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/identity.h"
 #include "cli/commands.h"
 #include "cli/log.h"
 
@@ -55,6 +56,10 @@ static tazza_status run(cli_arguments *arguments) {
         return CLI_MISUSE(arguments, "the file to write is needed, as -o FILE.onnx");
     if (!ending || !tz_same_ignoring_case(ending, ".onnx"))
         return CLI_MISUSE(arguments, "-o takes a name that ends in .onnx, not '%s'", path);
+    if (tz_path_is_same(path, cli_text(arguments, "model",
+                                       arguments->words.count ? arguments->words.items[0] : "")))
+        return CLI_MISUSE(arguments, "'%s' is the model itself; give the result another name",
+                          path);
     return cli_with_model(arguments, false, convert);
 }
 

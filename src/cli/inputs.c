@@ -144,7 +144,8 @@ static tazza_status feed_blob(cli_inputs *inputs, const cli_binding *files, int 
         tazza_status status = read_file(inputs, files[i].path, arena, &array, &own);
         if (status == TAZZA_OK)
             status =
-                add_to_batch(&b, files[i].path, tazza_array_tensor(array), input.shape.rank, arena);
+                add_to_batch(&b, files[i].path, tazza_array_tensor(array),
+                             input.is_rank_open && !own.is_picture ? 0 : input.shape.rank, arena);
         tazza_array_free(array);
         TZ_TRY(status);
     }

@@ -83,7 +83,8 @@ typedef struct tz_net_input {
     bool is_image_size; // it holds the height and width of the picture, and the scale that it was
                         // given
     tz_number_kind kind;
-    bool lacks_shape; // and is declared as a scalar meanwhile
+    bool lacks_shape;  // and is declared as a scalar meanwhile
+    bool is_shapeless; // in its file, and the user has named no shape for it
     const float
         *pinned_to; // the only numbers that it may hold, since shapes follow from them; or NULL
 } tz_net_input;

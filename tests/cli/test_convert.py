@@ -206,3 +206,10 @@ def test_sizes_that_are_equal_by_chance_get_names_of_their_own(tazza):
     shapes = convert(tazza, "net")
     assert shapes["x"] == "batch x 3 x height x width"
     assert (shapes["regions"], shapes["y"]) == ("batch_2 x 5", "batch_2 x 3 x 2 x 2")
+
+
+def test_the_source_is_not_replaced(tazza):
+    write_model("m.onnx", [node("Relu", "x", "y")], [1, 2])
+    before = Path("m.onnx").read_bytes()
+    assert "another name" in tazza.attempt("convert", "m.onnx", "-o", "./m.onnx").stderr
+    assert Path("m.onnx").read_bytes() == before

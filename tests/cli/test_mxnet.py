@@ -61,6 +61,12 @@ def stored(tazza, path, name):
     return run(tazza, "sum_output", path, data=numpy.zeros((1, 1)))
 
 
+def test_a_batch_of_sequences_is_not_taken_for_one_image(tazza):
+    write_symbol(node("null", "data"), node("sum", "steps", 0, axis="1"))
+    x = numpy.arange(24.0).reshape(2, 3, 4)
+    numpy.testing.assert_array_equal(run(tazza, "steps_output", data=x), x.sum(1))
+
+
 def write_dense(**attributes):
     variables = [node("null", name) for name in ["data", "fc_weight", "fc_bias"]]
     write_symbol(*variables, node("FullyConnected", "fc", 0, 1, 2, num_hidden="3", **attributes))

@@ -50,6 +50,12 @@ def test_pytorchs_exports_take_a_training_step(tazza, model):
     assert "backward" in tazza("time", model, "--iterations", 1).stdout
 
 
+def test_a_model_that_holds_only_for_its_own_batch_says_so(tazza):
+    write_model("m.onnx", [node("Concat", "token x", "y", axis=1)], [1, 2], token=noise(1, 1))
+    numpy.save("x.npy", noise(4, 2))
+    assert "fixes 'x' at 1x2" in tazza.fails("run", "m.onnx", "--input", "x.npy")
+
+
 def test_activations_fuse_and_shape_arithmetic_leaves_no_kernels(tazza):
     for name, fused in [("blocks", ["+swish", "+hswish"]), ("vit", ["+gelu"])]:
         for way in ["script", "dynamo"]:
@@ -103,6 +109,19 @@ def test_a_model_that_was_exported_for_one_sample_takes_a_batch(tazza, shape):
     numpy.testing.assert_array_equal(
         run(tazza, "m.onnx", noise(4, 2, 3)), noise(4, 2, 3).reshape(4, 6)
     )
+
+
+def test_a_resize_that_was_exported_for_one_sample_keeps_every_sample(tazza):
+    nodes = [node("Resize", "x none none sizes", "y")]
+    write_model("m.onnx", nodes, [1, 2, 3, 3], none=noise(0), sizes=[1, 2, 6, 6])
+    x = noise(4, 2, 3, 3)
+    numpy.testing.assert_array_equal(run(tazza, "m.onnx", x), x.repeat(2, 2).repeat(2, 3))
+
+
+def test_rows_go_back_to_their_samples_at_another_batch_size(tazza):
+    nodes = [node("Reshape", "x rows", "flat"), node("Reshape", "flat back", "y")]
+    write_model("m.onnx", nodes, [1, 2, 3], rows=[-1, 3], back=[1, 2, -1])
+    numpy.testing.assert_array_equal(run(tazza, "m.onnx", noise(4, 2, 3)), noise(4, 2, 3))
 
 
 def test_open_sizes_are_assumed_with_a_note_or_given(tazza):
@@ -192,3 +211,11 @@ def test_a_converted_caffe_model_still_gets_blue_first(tazza):
     tazza("convert", "net", "-o", "m.onnx", "--fixed_shapes")
     tazza("run", "m.onnx", "--input", "a.png", "--output", "y.npy")
     numpy.testing.assert_array_equal(numpy.load("y.npy")[0], blue_first)
+
+
+def test_a_reshape_that_might_mix_samples_is_refused(tazza):
+    nodes = [node("Transpose", "x", "turned", perm=[1, 0, 2]), node("Reshape", "turned flat", "y")]
+    write_model("m.onnx", nodes, [1, 2, 3], flat=[1, -1])
+    assert run(tazza, "m.onnx", noise(1, 2, 3)).shape == (1, 6)
+    numpy.save("x.npy", noise(4, 2, 3))
+    assert "might mix the samples" in tazza.fails("run", "m.onnx", "--input", "x.npy")

@@ -21,7 +21,7 @@ from support.files import (
     write_idx,
     write_solver,
 )
-from support.onnx_files import node
+from support.onnx_files import node, write_model
 from support.pictures import write_picture
 from support.tuning import NAMES, guesses, last, scalars, truths, write_classes, write_onnx
 
@@ -111,9 +111,14 @@ SOFTENED = [node("Gemm", "features fc.weight fc.bias", "p"), node("Softmax", "p"
 
 
 NORMALISED = [SOFTENED[0], node("BatchNormalization", "p last.g last.b last.m last.v", "y")]
+VIEWED = [
+    SOFTENED[0],
+    node("Constant", "", "rows", value=numpy.array([-1, 7])),
+    node("Reshape", "p rows", "y"),
+]
 
 
-@pytest.mark.parametrize("head", [None, TRANSPOSED, SOFTENED, NORMALISED])
+@pytest.mark.parametrize("head", [None, TRANSPOSED, SOFTENED, NORMALISED, VIEWED])
 def test_an_onnx_model_gets_a_head_for_the_folders_and_runs_without_flags(tazza, files, head):
     write_onnx(head=head)
     before = Path("net.onnx").read_bytes()
@@ -157,6 +162,16 @@ def test_a_model_that_scales_its_pixels_gets_them_as_they_are(tazza):
     pictures = json.loads(Path("net-trained.tazza.json").read_text())["pictures"]
     assert pictures["mean"] == [0, 0, 0]
     assert {pictures["scale"], *pictures["std"]} <= {0, 1}
+
+
+def test_a_mean_and_a_deviation_in_an_onnx_model_are_not_trained(tazza):
+    nodes = [node("Sub", "x mean", "centred"), node("Div", "centred std", "planes")]
+    nodes += [node("Flatten", "planes", "row"), node("MatMul", "row w", "y")]
+    colours = numpy.float32([0.4, 0.5, 0.6]).reshape(3, 1, 1)
+    weights = numpy.zeros((192, 3), "f4")
+    write_model("m.onnx", nodes, [1, 3, 8, 8], mean=colours, std=colours, w=weights)
+    tazza(*QUICK, "m.onnx", "--epochs=1", "-o=out")
+    assert_allclose(*(output_of(tazza, m, "planes") for m in ("out.onnx", "m.onnx")), atol=1e-6)
 
 
 def test_a_channels_last_model_learns_as_its_twin_does(tazza):

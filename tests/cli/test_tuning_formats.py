@@ -31,6 +31,7 @@ def write_symbol(ending):
     add("BatchNorm", "norm", "gamma beta moving_mean moving_var", fix_gamma=False)
     add("Pooling", "pool", kernel=(1, 1), global_pool=True, pool_type="avg")
     add("FullyConnected", "fc", "weight bias", num_hidden=5)
+    add("Reshape", "rows", shape=(-1, 5))
     add(ending, "softmax", "label" if ending == "SoftmaxOutput" else "")
     symbol = {"nodes": nodes, "heads": [[len(nodes) - 1, 0, 0]]}
     symbol["arg_nodes"] = [i for i, node in enumerate(nodes) if node["op"] == "null"]

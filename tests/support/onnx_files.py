@@ -24,6 +24,8 @@ def tensor(name, array, external=None):
 def attribute(name, value):
     if isinstance(value, float):
         return field(1, name) + varint(2 << 3 | 5) + struct.pack("<f", value)
+    if isinstance(value, numpy.ndarray):
+        return field(1, name) + field(5, tensor("", value))
     if isinstance(value, list):
         return field(1, name) + b"".join(field(8, number % 2**64) for number in value)
     return field(1, name) + (field(4, value) if isinstance(value, str) else field(3, value % 2**64))

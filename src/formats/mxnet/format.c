@@ -73,11 +73,16 @@ static void update_variable(const tz_definition *definition, json_t *node) {
 }
 
 static void update_operation(tz_arena *arena, const tz_operation *operation, json_t *node) {
-    static const char *const WIDTHS[] = {"num_hidden", "num_filter"};
-    for (int i = 0; i < TZ_COUNT(WIDTHS); i++) {
-        const tz_setting *width = tz_operation_setting(operation, WIDTHS[i]);
-        if (width && width->numbers.count == 1)
-            replace(node, WIDTHS[i], tz_arena_format(arena, "%.0f", width->numbers.items[0]));
+    static const char *const SIZES[] = {"num_hidden", "num_filter", "shape", "target_shape"};
+    for (int i = 0; i < TZ_COUNT(SIZES); i++) {
+        const tz_setting *sizes = tz_operation_setting(operation, SIZES[i]);
+        const bool is_shape = strstr(SIZES[i], "shape") != NULL;
+        tz_message text = {0};
+        for (int j = 0; sizes && j < sizes->numbers.count; j++)
+            tz_message_add(&text, "%s%.0f", j ? ", " : "", sizes->numbers.items[j]);
+        if (sizes && sizes->numbers.count > is_shape) // a shape's first size is never the classes
+            replace(node, SIZES[i],
+                    is_shape ? tz_arena_format(arena, "(%s)", text.text) : text.text);
     }
 }
 

@@ -83,6 +83,11 @@ static tazza_status read_node(tz_onnx_reader *r, tz_proto *message) {
         tz_count(&source->weight.variable.tensor) <= LARGEST_COPY &&
         !tz_definition_find(d, operation.outputs.items[0]))
         return copy_weights(d, source, operation.outputs.items[0]);
+    const bool normalises = operation.inputs.count == 2 && (strcmp(operation.type, "Sub") == 0 ||
+                                                            strcmp(operation.type, "Div") == 0);
+    tz_stored *buffer = normalises ? tz_definition_find(d, operation.inputs.items[1]) : NULL;
+    if (buffer) // such as a mean or a deviation, which the file cannot tell from a weight
+        buffer->rate_scale = buffer->decay_scale = 0;
     TZ_PUSH(&d->arena, d->operations, operation);
     return message->file->status;
 }

@@ -65,13 +65,15 @@ static bool shape_of_input(tz_translation *t, const tz_port *port, tazza_shape *
 static tazza_status add_input(tz_translation *t, const tz_port *port) {
     tz_net *net = t->net;
     tazza_shape shape = {0};
+    const tz_given *given = tz_given_for(t->request->given, port->name);
     const bool shaped = shape_of_input(t, port, &shape);
     tz_value *value = tz_graph_input(t->graph, port->name, &(tz_tensor){.shape = shape});
     TZ_TRY(tz_error_in(tz_graph_status(t->graph), port->name));
     TZ_PUSH(&net->arena, net->inputs,
             (tz_net_input){.valid = {0, port->kind == TZ_REAL ? 0 : 2},
                            .kind = port->kind,
-                           .lacks_shape = !shaped});
+                           .lacks_shape = !shaped,
+                           .is_shapeless = !port->has_shape && (!given || given->tensor.data)});
     if (!shaped && (!port->is_label || t->training) && !net->lacks)
         net->lacks = tz_arena_format(&net->arena,
                                      "%s does not say what shape its input '%s' has, and no usual "
@@ -232,6 +234,21 @@ static void bind_outputs(tz_translation *t, const tz_layer *layer, int blocked_b
     }
 }
 
+// Exporters write an input's sizes into the layers too, so another shape is the likely cause.
+static const char *shape_hint(tz_translation *t) {
+    TZ_EACH (i, t->definition->inputs) {
+        const tz_port *port = &t->definition->inputs.items[i];
+        const tz_given *given = tz_given_for(t->request->given, port->name);
+        if (given && port->has_shape && tz_shape_count(&port->shape) > 0 &&
+            !tz_shape_equal(&port->shape, &given->tensor.shape))
+            return tz_arena_format(&t->arena,
+                                   " (the file fixes '%s' at %s: keep to that, as with --batch in "
+                                   "training, or export it with open sizes)",
+                                   port->name, TZ_SHAPE(&port->shape));
+    }
+    return "";
+}
+
 static tazza_status translate_operation(tz_translation *t, const tz_operation *operation) {
     tz_net *net = t->net;
     t->operation = operation;
@@ -257,7 +274,10 @@ static tazza_status translate_operation(tz_translation *t, const tz_operation *o
     if (layer.status == TAZZA_ERROR_MEMORY ||
         (layer.status == TAZZA_ERROR_INVALID && t->assumption->is_trial && !t->waits))
         return layer.status;
-    const char *cause = tz_ok(t) ? NULL : tz_arena_format(&net->arena, "%s", tz_error_message());
+    const char *cause =
+        tz_ok(t) ? NULL
+                 : tz_arena_format(&net->arena, "%s%s", tz_error_message(),
+                                   layer.status == TAZZA_ERROR_INVALID ? shape_hint(t) : "");
     layer.problem = t->waits ? NULL : cause;
     net->lacks = t->waits && !net->lacks ? cause : net->lacks;
     layer.shape = layer.built && operation->outputs.count && t->outputs[0] ? t->outputs[0]->shape

@@ -117,6 +117,18 @@ tazza_status tz_head_find(tz_subject *subject, const char *result, int64_t class
     return tz_arena_status(s.arena);
 }
 
+// What the file stores under that name, or a Constant gives.
+static const tz_stored *constant_named(const tz_definition *d, const char *name) {
+    TZ_EACH (n, d->operations) {
+        const tz_operation *operation = &d->operations.items[n];
+        const tz_setting *value = tz_operation_setting(operation, "value");
+        if (value && strcmp(operation->type, "Constant") == 0 && operation->outputs.count &&
+            strcmp(operation->outputs.items[0], name) == 0)
+            return value->tensor;
+    }
+    return tz_definition_find(d, name);
+}
+
 // The count stands in settings, and in the shapes that operations after the product are given.
 static void recount(const tz_definition *d, const tz_operation *operation, int64_t old,
                     int64_t fresh) {
@@ -128,7 +140,7 @@ static void recount(const tz_definition *d, const tz_operation *operation, int64
                 setting->numbers.items[i] = (double)fresh;
     }
     const tz_stored *shape = strcmp(operation->type, "Reshape") == 0 && operation->inputs.count > 1
-                                 ? tz_definition_find(d, operation->inputs.items[1])
+                                 ? constant_named(d, operation->inputs.items[1])
                                  : NULL;
     const tz_tensor *dims = shape ? &shape->weight.variable.tensor : NULL;
     for (int64_t i = 1; dims && i < tz_count(dims); i++)

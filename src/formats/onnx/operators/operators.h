@@ -8,6 +8,10 @@
 
 extern const tz_operator tz_onnx_operators[];
 
+// A model that was exported for one batch size has that number in its shapes. Gives the present
+// batch size if `size` is that number, and otherwise NULL.
+const tz_size *tz_onnx_batch_for(tz_translation *t, const tz_size *size);
+
 enum {
     TZ_ONNX_ADD,
     TZ_ONNX_SUB,

@@ -86,6 +86,9 @@ static void find_sides(tz_translation *t, tz_value *x, bool is_old, resizing *r)
                 scale_side(t, s, round ? joint : scales.items[i], round ? 0.5 : 0);
                 continue;
             }
+            const tz_size *batch = s == r->sides ? tz_onnx_batch_for(t, sizes.items[i]) : NULL;
+            if (batch && batch->now == s->old->now && policy == STRETCH)
+                continue;
             s->now = policy == STRETCH ? sizes.items[i] : tz_size_of(t, tz_pin(t, sizes.items[i]));
             s->scale =
                 (double)s->now->now / (double)(policy == STRETCH ? s->old->now : tz_pin(t, s->old));

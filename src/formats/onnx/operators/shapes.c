@@ -75,19 +75,30 @@ static bool gives_same_sizes(tz_translation *t, int rank) {
     return true;
 }
 
-// A model that was exported for one batch size has that number in its reshapes. Where the rest of
-// the shape shows that it stands for the batch, it is set free.
-static void free_the_batch(tz_translation *t, tz_value *x, tz_sizes *shape) {
+const tz_size *tz_onnx_batch_for(tz_translation *t, const tz_size *size) {
     const tz_definition *d = t->definition;
+    return size->kind == TZ_SIZE_CONSTANT && d->inputs.count && t->graph->inputs.count &&
+                   size->now > 0 && size->now == d->inputs.items[0].shape.dims[0]
+               ? tz_dimension(t, t->graph->inputs.items[0], 0)
+               : NULL;
+}
+
+// Where the rest of the shape shows that its first size stands for the batch, that is set free.
+static void free_the_batch(tz_translation *t, tz_value *x, tz_sizes *shape) {
     const tazza_shape *own = tz_shape_of(x);
-    if (shape->count < 2 || own->rank < 2 || shape->items[0]->kind != TZ_SIZE_CONSTANT ||
-        !d->inputs.count || !t->graph->inputs.count ||
-        shape->items[0]->now != d->inputs.items[0].shape.dims[0])
+    const tz_size *batch =
+        shape->count > 1 && own->rank > 1 ? tz_onnx_batch_for(t, shape->items[0]) : NULL;
+    if (!batch)
         return;
     const int64_t rest = tz_product_of(t, shape, 1)->now;
-    if (rest == tz_shape_span(own, 1, own->rank) ||
-        (rest < 0 && own->dims[0] == tz_shape_of(t->graph->inputs.items[0])->dims[0]))
+    if (rest == tz_shape_span(own, 1, own->rank) || (rest < 0 && own->dims[0] == batch->now))
         shape->items[0] = tz_dimension(t, x, 0);
+    else if (rest < 0 && own->dims[0] == batch->now * shape->items[1]->now) // rows, by sample
+        shape->items[0] = batch;
+    else if (rest < 0 && batch->now != shape->items[0]->now && tz_follows(t, x) & TZ_FOLLOWS_DATA)
+        tz_refuse(
+            t,
+            "its shape starts with the exported batch size, and might mix the samples of another");
 }
 
 void tz_onnx_reshape(tz_translation *t) {
