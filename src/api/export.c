@@ -124,7 +124,7 @@ static tz_givens pairs_of(tazza_model *model) {
 static tazza_status export_net(job *j, tz_onnx_request *request, const char *path) {
     tazza_model *model = j->model;
     TZ_TRY(ready(j, request));
-    if (!model->definition.format || request->fixed_shapes || model->net.is_pinned ||
+    if (!model->definition.format || request->fixed_shapes || model->net.pins_batch ||
         tz_onnx_opens_batch(&model->net, request, 1))
         return tz_onnx_write(&model->net, request, path);
     const tz_givens given = model->wanted.given;

@@ -43,6 +43,9 @@ static tazza_status load(tazza_model *model, const char *path, const tazza_selec
     TZ_TRY(
         tz_parse_shapes(&model->arena, selection ? selection->shapes : NULL, &model->wanted.given));
     options.given = model->wanted.given;
+    if (tz_ends_with(path, ".params"))
+        return TZ_INVALID("%s holds weights; the symbol's .json is needed too, and comes first",
+                          path);
     if (!tz_ends_with(path, ".caffemodel"))
         TZ_TRY(tz_saved_read_model(&model->definition, path));
     TZ_TRY(model->definition.format ? tz_model_translate(model)

@@ -111,6 +111,7 @@ typedef struct tz_net {
     const char *problem;     // that blocks all of it; else NULL
     const char *lacks;       // what must be given before all of it can be built; else NULL
     bool is_pinned;          // it is right only for the input shapes that it declares
+    bool pins_batch;         // and not just for the sides of its images
     bool has_assumed_shapes; // that neither its file nor its user gave
     bool red_first;          // in its pictures, by its format's custom or its file's word
     tz_names notes;          // for its user

@@ -219,3 +219,21 @@ def test_a_reshape_that_might_mix_samples_is_refused(tazza):
     assert run(tazza, "m.onnx", noise(1, 2, 3)).shape == (1, 6)
     numpy.save("x.npy", noise(4, 2, 3))
     assert "might mix the samples" in tazza.fails("run", "m.onnx", "--input", "x.npy")
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        node("MaxPool", "x", "y", kernel_shape=[4, 4], strides=[4, 4]),
+        node("Resize", "x none none sizes", "y"),
+        node("Reshape", "x rows", "y"),
+    ],
+    ids=["pool", "resize", "reshape"],
+)
+def test_sizes_that_an_exporter_wrote_into_a_layer_stay_fixed_but_the_batch_does_not(tazza, layer):
+    write_model(
+        "m.onnx", [layer], [1, 5, 4, 4], none=noise(0), sizes=[1, 5, 8, 8], rows=[1, 20, -1]
+    )
+    assert "x  float32  batch x 5 x 4 x 4" in tazza("convert", "m.onnx", "-o", "out.onnx").stdout
+    numpy.save("x.npy", noise(1, 5, 6, 6))
+    assert "fixes 'x' at 1x5x4x4" in tazza.fails("run", "m.onnx", "--input", "x.npy")

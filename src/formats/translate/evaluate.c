@@ -6,6 +6,17 @@
 
 enum { LARGEST_EVALUATED = 1 << 20 };
 
+static bool takes_only_sides(const tz_node *node) {
+    const tz_sizes_attributes *sizes = node->attributes;
+    bool only = node->op == &tz_op_sizes;
+    for (int i = 0; only && i < sizes->term_count; i++) {
+        const tz_term *term = &sizes->terms[i];
+        only = term->kind != TZ_SIZE_DIMENSION ||
+               tz_is_side(node->inputs[term->operands[0]], term->number);
+    }
+    return only;
+}
+
 static unsigned dependence_of(const tz_translation *t, const tz_value *value) {
     if (value->variable)
         return TZ_FOLLOWS_WEIGHTS; // constants are marked when they are made
@@ -13,14 +24,16 @@ static unsigned dependence_of(const tz_translation *t, const tz_value *value) {
     if (!node) {
         const bool is_list = value->declared.shape.rank <= 1 && value->declared.dtype == TZ_F32 &&
                              tz_count(&value->declared) <= TZ_LONGEST_SIZE_LIST;
-        return TZ_FOLLOWS_SHAPES | (is_list ? TZ_FOLLOWS_LISTS : TZ_FOLLOWS_DATA);
+        return TZ_FOLLOWS_SHAPES | TZ_FOLLOWS_BATCH |
+               (is_list ? TZ_FOLLOWS_LISTS : TZ_FOLLOWS_DATA);
     }
+    const unsigned of_shapes = TZ_FOLLOWS_SHAPES | (takes_only_sides(node) ? 0 : TZ_FOLLOWS_BATCH);
     unsigned follows =
         node->op == &tz_op_suppress || node->op == &tz_op_nonzero ? TZ_FOLLOWS_DATA : 0;
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i])
             follows |= t->knowledge.items[node->inputs[i]->id].follows &
-                       (tz_reads(node, i) ? ~0U : TZ_FOLLOWS_SHAPES);
+                       (tz_reads(node, i) ? ~0U : of_shapes);
     return follows;
 }
 
@@ -96,6 +109,7 @@ const float *tz_numbers_of(tz_translation *t, tz_value *value) {
     if (!value || !tz_ok(t))
         return NULL;
     t->net->is_pinned |= (follows & TZ_FOLLOWS_SHAPES) != 0;
+    t->net->pins_batch |= (follows & TZ_FOLLOWS_BATCH) != 0;
     tz_values pending = {0};
     TZ_PUSH(&t->arena, pending, value);
     while (tz_adopt(t, tz_arena_status(&t->arena)) && pending.count) {

@@ -79,8 +79,12 @@ void tz_sizes_add(tz_translation *t, tz_sizes *sizes, const tz_size *size) {
         tz_refuse(t, "a list of sizes is longer than the limit of %d", TZ_LONGEST_SIZE_LIST);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a size has few terms
 int64_t tz_pin(tz_translation *t, const tz_size *size) {
     t->net->is_pinned |= size->kind != TZ_SIZE_CONSTANT;
+    t->net->pins_batch |= size->kind == TZ_SIZE_DIMENSION && !tz_is_side(size->value, size->axis);
+    for (int i = 0; size->kind > TZ_SIZE_DIMENSION && i < 2; i++)
+        tz_pin(t, size->operands[i]);
     return size->now;
 }
 

@@ -167,7 +167,8 @@ typedef enum {
     TZ_FOLLOWS_WEIGHTS = 1,
     TZ_FOLLOWS_SHAPES = 2,
     TZ_FOLLOWS_LISTS = 4, // inputs that are a few numbers, which can be asked for
-    TZ_FOLLOWS_DATA = 8
+    TZ_FOLLOWS_DATA = 8,
+    TZ_FOLLOWS_BATCH = 16 // some dimension other than an image's side
 } tz_dependence;
 
 typedef struct tz_knowledge {
@@ -196,6 +197,10 @@ const tz_size *tz_span(tz_translation *t, tz_value *value, int first, int end); 
 const tz_size *tz_product_of(tz_translation *t, const tz_sizes *sizes, int first);
 tz_sizes tz_dimensions(tz_translation *t, tz_value *value);
 void tz_sizes_add(tz_translation *t, tz_sizes *sizes, const tz_size *size);
+
+static inline bool tz_is_side(const tz_value *value, int64_t axis) {
+    return tz_rank_of(value) >= 4 && axis >= 2;
+}
 
 // Its present value, to which the net is then pinned unless it is a constant.
 int64_t tz_pin(tz_translation *t, const tz_size *size);

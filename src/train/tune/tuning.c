@@ -139,7 +139,7 @@ static tazza_status build_validation_net(choices *c) {
         return tz_arena_status(&recipe->arena);
     tz_test_plan *test = &recipe->tests[recipe->test_count++];
     TZ_TRY(build_fed(c, TZ_FOR_VALIDATION, &data->source, &test->net));
-    if (test->net.is_pinned) { // it takes no short batch
+    if (test->net.pins_batch) { // it takes no short batch
         int batch = data->source.batch;
         while (data->samples % batch != 0)
             batch--;

@@ -39,7 +39,7 @@ static tazza_status make_draft(tz_arena *arena, const tz_net *net, const tz_onnx
     TZ_TRY(list_outputs(arena, net, request, &blobs));
     tz_survey survey = {net, needed_for(arena, net, blobs)};
     TZ_TRY(tz_arena_status(arena));
-    TZ_TRY(tz_survey_net(arena, &survey, !net->is_pinned && !request->fixed_shapes));
+    TZ_TRY(tz_survey_net(arena, &survey, !net->pins_batch && !request->fixed_shapes));
     for (tz_symbols open = UINT32_MAX;;) {
         tz_export e = {draft, &survey, open};
         TZ_TRY(tz_export_net(&e, blobs.items, blobs.count));

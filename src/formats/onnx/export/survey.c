@@ -76,7 +76,8 @@ static bool is_free(const tz_survey *s, int input, int axis) {
     const tz_value *value = s->net->graph.inputs.items[input];
     return axis < value->declared.shape.rank && !s->symbol_at[input][axis] &&
            s->needed[value->id] && about->role != TZ_CARRIED && !about->pinned_to &&
-           !(about->is_image_size && axis > 0) && !holds_colours(&value->declared.shape, axis);
+           !((about->is_image_size || s->net->is_pinned) && axis > 0) &&
+           !holds_colours(&value->declared.shape, axis);
 }
 
 // Whether that axis may share the symbol, if nothing speaks against it.

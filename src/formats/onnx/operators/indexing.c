@@ -90,7 +90,7 @@ static bool gives_nothing(tz_translation *t, int index, tz_value *x, int axis, c
         tz_stride_bounds(start->now, end->now, step, tz_shape_of(x)->dims[axis]);
     if (!x || (step > 0 ? places.begin < places.end : places.begin > places.end))
         return false;
-    t->net->is_pinned = true;
+    t->net->is_pinned = t->net->pins_batch = true;
     tz_operand nothing = {*tz_shape_of(x), t->kind};
     nothing.shape.dims[axis] = 0;
     tz_give_operand(t, index, tz_arena_copy(&t->arena, &nothing, sizeof nothing));

@@ -89,6 +89,10 @@ tz_importer tz_onnx_arg_extreme, tz_onnx_batch_norm, tz_onnx_binary, tz_onnx_cas
     tz_onnx_split, tz_onnx_squeeze, tz_onnx_suppress, tz_onnx_tile, tz_onnx_top, tz_onnx_transpose,
     tz_onnx_trilu, tz_onnx_unary, tz_onnx_unsqueeze, tz_onnx_where;
 
+// For an operator in whose numbers an exporter may have written the inputs' other sizes. It holds
+// the net to those that the file fixes, and fails if it has been given others.
+void tz_onnx_keep_fixed_sizes(tz_translation *t);
+
 // A list that is a setting in older opsets, and an input in newer ones.
 static inline tz_sizes tz_onnx_list(tz_translation *t, const char *name, int index) {
     return tz_has_setting(t, name) ? tz_sizes_setting(t, name)

@@ -68,9 +68,10 @@ static void find_sides(tz_translation *t, tz_value *x, bool is_old, resizing *r)
     const tz_sizes sizes = tz_sizes_of(t, tz_operand_at(t, 3)), axes = tz_sizes_setting(t, "axes");
     const int rank = tz_rank_of(x), count = axes.count ? axes.count : rank,
               policy = tz_choice_setting(t, "keep_aspect_ratio_policy", policies, STRETCH);
-    for (int axis = 0; axis < TAZZA_MAX_RANK; axis++)
-        r->sides[axis] =
-            (side){tz_dimension(t, x, axis), tz_dimension(t, x, axis), 1, {0, 1}, true};
+    for (int axis = 0; axis < TAZZA_MAX_RANK; axis++) {
+        const tz_size *size = tz_dimension(t, x, axis);
+        r->sides[axis] = (side){size, size, 1, {0, 1}, true};
+    }
     if ((sizes.count ? sizes.count : scales.count) != count ||
         (crop.count && crop.count != 2 * count)) {
         tz_refuse(t, "the scales, sizes or region do not fit %d axes", count);
@@ -86,8 +87,13 @@ static void find_sides(tz_translation *t, tz_value *x, bool is_old, resizing *r)
                 scale_side(t, s, round ? joint : scales.items[i], round ? 0.5 : 0);
                 continue;
             }
+            if (s > r->sides + 1 && sizes.items[i]->kind == TZ_SIZE_CONSTANT)
+                tz_onnx_keep_fixed_sizes(t);
             const tz_size *batch = s == r->sides ? tz_onnx_batch_for(t, sizes.items[i]) : NULL;
-            if (batch && batch->now == s->old->now && policy == STRETCH)
+            const bool keeps_batch = s == r->sides &&
+                                     (batch || sizes.items[i]->kind == TZ_SIZE_DIMENSION) &&
+                                     (batch ? batch : sizes.items[i])->now == s->old->now;
+            if (keeps_batch && policy == STRETCH)
                 continue;
             s->now = policy == STRETCH ? sizes.items[i] : tz_size_of(t, tz_pin(t, sizes.items[i]));
             s->scale =
@@ -222,7 +228,7 @@ void tz_onnx_resize(tz_translation *t) {
     for (int axis = 0; axis < tz_rank_of(x) && tz_ok(t); axis++) {
         if (changes(&r.sides[axis]))
             x = resize_axis(t, &r, x, axis, &inside);
-        else if (tz_operand_at(t, 3)) // another shape might have to change
+        else if (axis > 1 && r.sides[axis].now != r.sides[axis].old) // another shape might change
             tz_pin(t, r.sides[axis].old);
     }
     tz_give(

@@ -83,6 +83,33 @@ const tz_size *tz_onnx_batch_for(tz_translation *t, const tz_size *size) {
                : NULL;
 }
 
+void tz_onnx_keep_fixed_sizes(tz_translation *t) {
+    TZ_EACH (i, t->definition->inputs) {
+        const tz_port *port = &t->definition->inputs.items[i];
+        const tz_given *given = tz_given_for(t->request->given, port->name);
+        for (int axis = 1;
+             axis < port->shape.rank && !tz_definition_find(t->definition, port->name); axis++) {
+            if (port->shape.dims[axis] == 0)
+                return; // then it was exported for any size
+            if (given && given->tensor.shape.dims[axis] != port->shape.dims[axis])
+                tz_refuse(t,
+                          "its numbers may hold only for the size that the model was exported at");
+        }
+        t->net->is_pinned |= port->has_shape;
+    }
+}
+
+// Such as batch x steps x -1, which would take any number of steps without a word.
+static bool hides_a_size(const tz_sizes *shape) {
+    bool has_constant = false;
+    for (int i = 1; i < shape->count; i++) {
+        if (shape->items[i]->now == -1)
+            return has_constant;
+        has_constant |= shape->items[i]->kind == TZ_SIZE_CONSTANT && shape->items[i]->now > 1;
+    }
+    return false;
+}
+
 // Where the rest of the shape shows that its first size stands for the batch, that is set free.
 static void free_the_batch(tz_translation *t, tz_value *x, tz_sizes *shape) {
     const tazza_shape *own = tz_shape_of(x);
@@ -108,6 +135,8 @@ void tz_onnx_reshape(tz_translation *t) {
     if (same && gives_same_sizes(t, shape.count))
         return;
     tz_value *x = tz_input(t, 0);
+    if (hides_a_size(&shape) && tz_follows(t, x) & TZ_FOLLOWS_DATA)
+        tz_onnx_keep_fixed_sizes(t);
     free_the_batch(t, x, &shape);
     TZ_EACH (i, shape)
         if (shape.items[i]->now == 0 && !tz_flag_setting(t, "allowzero", false))

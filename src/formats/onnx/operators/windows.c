@@ -99,6 +99,9 @@ void tz_onnx_pool(tz_translation *t) {
                                   tz_flag_setting(t, "ceil_mode", false) ? TZ_ROUND_UP_INSIDE
                                                                          : TZ_ROUND_DOWN,
                                   tz_flag_setting(t, "count_include_pad", false)};
+    // An adaptive pooling is exported as a large window without padding.
+    if (window.kernel[0] > 3 && window.before[0] == 0)
+        tz_onnx_keep_fixed_sizes(t);
     tz_value *y = t->type->variant == TZ_ONNX_LP_POOL
                       ? tz_lp_pool(t, &window, rule.rounding, tz_float_setting(t, "p", 2), x)
                       : tz_pool(t, &window, rule, x);
