@@ -113,7 +113,7 @@ static void train(fixture *f, const char *steps) {
     tz_session_give(&learner.session, 0, &(tazza_shape){4, {2, 16, 12, 12}}, pixels);
     tz_session_give(&learner.session, 1, &(tazza_shape){1, {2}}, labels);
     float loss = 0;
-    OK(tz_learner_step(&learner, 0, (float[]){0.1F, 0, 0}, NULL, &loss));
+    OK(tz_learner_step(&learner, 0, (float[TZ_STEP_SETTINGS]){0.1F, 0, 0}, NULL, &loss));
     if (steps)
         expect_steps(&learner.session, steps);
     tz_learner_close(&learner);
