@@ -1,5 +1,6 @@
 // Every fast kernel and fusion against the reference device.
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -58,10 +59,11 @@ static void compare(const sample *s, const trial *fast, const trial *exact, cons
 }
 
 TEST(kernels_match_the_reference) {
+    const bool brief = getenv("TAZZA_TEST_BRIEFLY"); // for builds that are many times slower
     tz_message seen = {0};
     for (int index = 0; case_at(index); index++) {
         const test_case *c = case_at(index);
-        for (int round = 0; round < (c->has_hidden_kinks ? 80 : 30); round++) {
+        for (int round = 0; round < (c->has_hidden_kinks ? 80 : 30) / (brief ? 4 : 1); round++) {
             sample s;
             sample_build(&s, c, round, false);
             trial exact = trial_open(&s, &tz_reference_device, 1);
@@ -81,6 +83,8 @@ TEST(kernels_match_the_reference) {
             sample_free(&s);
         }
     }
+    if (brief)
+        return; // too few cases to be sure of reaching every kernel
     static const char *const passes[] = {"Conv", "ConvGradInput", "ConvGradWeight"};
     static const char *const algorithms[] = {"direct", "depthwise", "winograd 4x4", "winograd 6x6",
                                              "winograd 8x8"};
