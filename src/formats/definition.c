@@ -106,6 +106,11 @@ bool tz_definition_reads(const tz_definition *definition, const char *name) {
     return false;
 }
 
+const char *tz_operation_name(const tz_operation *operation) {
+    return *operation->name || !operation->outputs.count ? operation->name
+                                                         : operation->outputs.items[0];
+}
+
 tz_setting *tz_operation_setting(const tz_operation *operation, const char *name) {
     TZ_EACH (i, operation->settings)
         if (strcmp(operation->settings.items[i].name, name) == 0)

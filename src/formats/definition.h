@@ -97,6 +97,9 @@ tazza_status tz_definition_store(tz_definition *definition, const char *name,
 // Whether any operation has an input of that name.
 bool tz_definition_reads(const tz_definition *definition, const char *name);
 
+// What its layer is called: its own name or, if it has none, that of its first output.
+const char *tz_operation_name(const tz_operation *operation);
+
 // NULL if the operation has none.
 tz_setting *tz_operation_setting(const tz_operation *operation, const char *name);
 

@@ -205,8 +205,7 @@ static void build(tz_translation *t) {
 static tz_layer start_layer(tz_translation *t) {
     const tz_operation *operation = t->operation;
     tz_net *net = t->net;
-    const char *name = *operation->name || !operation->outputs.count ? operation->name
-                                                                     : operation->outputs.items[0];
+    const char *name = tz_operation_name(operation);
     const char *place =
         operation->line
             ? tz_arena_format(&net->arena, "%s:%d: layer '%s'", net->path, operation->line, name)

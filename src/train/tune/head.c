@@ -161,10 +161,7 @@ static tazza_status replace_stored(tz_subject *subject, const tz_head *head, int
     }
     TZ_EACH (n, d->operations) {
         const tz_operation *operation = &d->operations.items[n];
-        const char *name = *operation->name || !operation->outputs.count
-                               ? operation->name
-                               : operation->outputs.items[0];
-        if (tz_map_get(&subject->afresh, name) < 0)
+        if (tz_map_get(&subject->afresh, tz_operation_name(operation)) < 0)
             continue;
         recount(d, operation, old, fresh);
         TZ_EACH (i, operation->inputs) { // statistics, which lie beside the way to the scores
